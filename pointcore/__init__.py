@@ -1,0 +1,1 @@
+"""Internal: what the public packages share. Import `gcnma` instead."""

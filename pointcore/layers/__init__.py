@@ -1,0 +1,1 @@
+"""Layers that the public packages re-export or build on."""

@@ -1,0 +1,1 @@
+"""Point-cloud operations in stock TensorFlow. All of them compile under XLA."""

@@ -1,0 +1,78 @@
+"""The k-nearest-neighbour graph, and pooling over it."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from pointcore.errors import InputError, whole_number
+from pointcore.ops.padding import fill_padding
+from pointcore.ops.search import search
+from pointcore.ops.tensors import TensorLike, as_cloud, as_cloud_pair, size
+
+
+def knn(
+    points: TensorLike,
+    k: int,
+    queries: TensorLike | None = None,
+    *,
+    dilation: int = 1,
+    lengths: TensorLike | None = None,
+) -> tf.Tensor:
+    """Finds each query's `k` nearest points.
+
+    Args:
+        points: `(batch, points, channels)` coordinates or features.
+        k: Neighbours to return.
+        queries: `(batch, queries, channels)`. Without them each point is a query, and comes first
+            among its own neighbours.
+        dilation: Returns every `dilation`-th of the `k × dilation` nearest.
+        lengths: `(batch,)` real rows of `points`. A cloud with too few repeats the first neighbour.
+
+    Returns:
+        `(batch, queries, k)` int32 indices into `points`, nearest first.
+    """
+    reach = (whole_number("k", k) - 1) * whole_number("dilation", dilation) + 1
+    points = as_cloud("points", points)
+    if points.shape[1] is not None and points.shape[1] < reach:
+        raise InputError(f"`points` holds {points.shape[1]} points, too few for {reach} neighbours.")
+    if queries is not None:
+        return search(*as_cloud_pair(("points", "queries"), points, queries), reach, lengths)[..., ::dilation]
+
+    found = search(points, fill_padding(points, lengths), reach, lengths)
+    # A copy of a point ties with the point itself, and may have taken its place.
+    own = fill_padding(tf.zeros_like(found[..., :1]) + tf.range(size(points, 1))[:, None], lengths)
+    others = tf.where(found == own, found[..., :1], found)[..., 1:]
+    return tf.concat([own, others], axis=-1)[..., ::dilation]
+
+
+def gather(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+    """Picks rows of `(batch, points, channels)` values by each cloud's own `(batch, ...)` indices."""
+    return tf.gather(values, indices, batch_dims=1)
+
+
+def neighbour_max(values: tf.Tensor, neighbours: tf.Tensor) -> tf.Tensor:
+    """Returns `max_j values[neighbours[i, j]]`, never holding a `(batch, points, k, channels)` tensor.
+
+    The forward pass is a running maximum, and the gradient goes to the winners alone.
+    """
+    batch, count, channels = (size(values, axis) for axis in range(3))
+    rows = neighbours + (tf.range(batch) * count)[:, None, None]
+    first, *later = tf.unstack(rows, axis=-1)
+
+    @tf.custom_gradient
+    def running_max(table: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        best = tf.gather(table, first)
+        for row in later:
+            best = tf.maximum(best, tf.gather(table, row))
+
+        def gradient(upstream: tf.Tensor) -> tf.Tensor:
+            winner = first[..., None] + tf.zeros([channels], tf.int32)
+            for row in later:
+                winner = tf.where(tf.gather(table, row) == best, row[..., None], winner)
+            cells = tf.reshape(winner * channels + tf.range(channels), [-1])
+            sums = tf.math.unsorted_segment_sum(tf.reshape(upstream, [-1]), cells, tf.size(table))
+            return tf.reshape(sums, tf.shape(table))
+
+        return best, gradient
+
+    return running_max(tf.reshape(values, [-1, channels]))

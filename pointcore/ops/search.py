@@ -1,0 +1,106 @@
+"""Exact nearest-neighbour search, without gradient and without the whole distance matrix."""
+
+import numpy as np
+import tensorflow as tf
+
+from pointcore.ops.padding import fill_padding, mean_over_points, real_rows
+from pointcore.ops.tensors import TensorLike, size
+
+# Distances held at a time. This, and not queries × points, bounds the search's memory.
+BLOCK_PAIRS = 1 << 23
+# Eager calls on clouds with more pairs than this go to a k-d tree.
+TREE_PAIRS = 1 << 20
+# Up to this many channels, differences beat a matrix product, and lose nothing to rounding.
+FEW_CHANNELS = 8
+GROUP = 32
+
+
+def search(points: tf.Tensor, queries: tf.Tensor, k: int, lengths: TensorLike | None = None) -> tf.Tensor:
+    """Returns `(batch, queries, k)` indices into `points`, nearest first.
+
+    Where a padded cloud has fewer than `k` points, the nearest one fills the remaining places.
+    """
+    # Copies of the first point are harmless padding, so both searches see finite, nearby numbers.
+    points = tf.stop_gradient(fill_padding(points, lengths, points[:, :1]))
+    queries = tf.stop_gradient(queries)
+    counts = None if lengths is None else tf.reduce_sum(tf.cast(real_rows(points, lengths), tf.int32), 1)
+    found = (_search_tree if _suits_tree(points, queries) else _search_blocks)(points, queries, k, counts)
+    return found if counts is None else tf.where(found < counts[:, None, None], found, found[..., :1])
+
+
+def squared_distances(queries: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
+    """Returns the `(..., queries, points)` squared distances, summed one axis at a time."""
+    axes = zip(tf.unstack(queries, axis=-1), tf.unstack(points, axis=-1), strict=True)
+    return tf.add_n([tf.square(query[..., :, None] - point[..., None, :]) for query, point in axes])
+
+
+def _suits_tree(points: tf.Tensor, queries: tf.Tensor) -> bool:
+    return (
+        tf.executing_eagerly()
+        and points.shape[2] <= FEW_CHANNELS
+        and points.shape[1] * queries.shape[1] > TREE_PAIRS
+        and all(np.isfinite(cloud).all() for cloud in (points, queries))
+    )
+
+
+def _search_tree(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Tensor | None) -> tf.Tensor:
+    from scipy.spatial import KDTree
+
+    ends = [None] * len(points) if counts is None else counts.numpy()
+    found = [
+        KDTree(cloud[:end]).query(asked, range(1, k + 1), workers=-1)[1]
+        for cloud, asked, end in zip(points.numpy(), queries.numpy(), ends, strict=True)
+    ]
+    return tf.constant(np.stack(found), tf.int32)
+
+
+def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Tensor | None) -> tf.Tensor:
+    many_channels = points.shape[2] > FEW_CHANNELS
+    if many_channels:  # The matrix product loses close neighbours unless the clouds are centred.
+        centre = mean_over_points(points, counts)[:, None]
+        points, queries = points - centre, queries - centre
+
+    def search_block(block: tf.Tensor) -> tf.Tensor:
+        if many_channels:
+            closeness = 2 * tf.matmul(block, points, transpose_b=True) - tf.reduce_sum(points**2, -1)[:, None]
+        elif k == 1:
+            return _nearest(points, block)[..., None]
+        else:
+            closeness = -squared_distances(block, points)
+        if counts is not None:
+            closeness = tf.where(real_rows(points, counts)[:, None], closeness, closeness.dtype.min)
+        return tf.math.top_k(closeness, k).indices
+
+    batch, count, channels = (size(queries, axis) for axis in range(3))
+    rows_at_most = tf.maximum(BLOCK_PAIRS // tf.maximum(batch * size(points, 1), 1), 1)
+
+    def search_in_turn() -> tf.Tensor:
+        blocks = -(-count // rows_at_most)
+        rows = -(-count // blocks)
+        padded = tf.pad(queries, [[0, 0], [0, blocks * rows - count], [0, 0]])
+        stacked = tf.transpose(tf.reshape(padded, [batch, blocks, rows, channels]), [1, 0, 2, 3])
+        found = tf.map_fn(search_block, stacked, fn_output_signature=tf.int32, parallel_iterations=1)
+        return tf.reshape(tf.transpose(found, [1, 0, 2, 3]), [batch, blocks * rows, k])[:, :count]
+
+    # In a loop of one turn, XLA would replace its top-k kernel by a full sort, at three times the cost.
+    found = tf.cond(count <= rows_at_most, lambda: search_block(queries), search_in_turn)
+    return tf.ensure_shape(found, [*queries.shape[:2], k])
+
+
+def _nearest(points: tf.Tensor, queries: tf.Tensor) -> tf.Tensor:
+    """Finds the nearest group of points by a plain minimum, which vectorises, then looks inside it."""
+    batch, count, channels = (size(points, axis) for axis in range(3))
+    groups = -(-count // GROUP)
+    filled = tf.concat([points, tf.tile(points[:, :1], [1, groups * GROUP - count, 1])], axis=1)
+    distances = _ordered_as_integers(squared_distances(queries, filled))
+    by_group = tf.reshape(distances, [batch, size(queries, 1), groups, GROUP])
+    group = tf.argmin(tf.reduce_min(by_group, axis=-1), axis=-1, output_type=tf.int32)
+    members = tf.gather(tf.reshape(filled, [batch, groups, GROUP, channels]), group, batch_dims=1)
+    inside = _ordered_as_integers(squared_distances(queries[:, :, None], members)[:, :, 0])
+    index = group * GROUP + tf.argmin(inside, axis=-1, output_type=tf.int32)
+    return tf.where(index < count, index, 0)
+
+
+def _ordered_as_integers(distances: tf.Tensor) -> tf.Tensor:
+    # Non-negative floats sort as their bits do, and an integer minimum need not look for NaN.
+    return tf.bitcast(distances, tf.int64 if distances.dtype == tf.float64 else tf.int32)
