@@ -1,0 +1,27 @@
+"""The layers of GCN-MA (Chen, Qiu, Zhang and Bai, Electronics 12(10):2196, 2023)."""
+
+from gcnma.layers.adaptive_fusion import AdaptiveFusion
+from gcnma.layers.channel_attention import ChannelAttention
+from gcnma.layers.coordinate_reconstructor import CoordinateReconstructor
+from gcnma.layers.dgcb import DGCB
+from gcnma.layers.dilated_graph_conv import DilatedGraphConv
+from gcnma.layers.fem import FEM
+from gcnma.layers.graph_conv import GraphConv
+from gcnma.layers.masked_multi_head_attention import MaskedMultiHeadAttention
+from gcnma.layers.node_shuffle import NodeShuffle
+from gcnma.layers.offset_conv import OffsetConv
+from pointcore.layers.knn import KNN
+
+__all__ = [
+    "DGCB",
+    "FEM",
+    "KNN",
+    "AdaptiveFusion",
+    "ChannelAttention",
+    "CoordinateReconstructor",
+    "DilatedGraphConv",
+    "GraphConv",
+    "MaskedMultiHeadAttention",
+    "NodeShuffle",
+    "OffsetConv",
+]

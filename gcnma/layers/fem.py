@@ -1,0 +1,83 @@
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from gcnma.layers.dgcb import DGCB, as_dilations
+from gcnma.layers.masked_multi_head_attention import MaskedMultiHeadAttention
+from pointcore.backend import keras, register
+from pointcore.layers.base import Layer, channels_of, sublayer
+
+
+@register
+class FEM(Layer):
+    """The feature extraction module: a `DGCB`, then masked attention added to it (section 3.2).
+
+    Args:
+        k, dilations, channel_attention: As for `DGCB`.
+        multi_head_attention: False leaves the attention out (Table 4).
+        num_heads, key_dim, mask_width, renormalize: As for `MaskedMultiHeadAttention`.
+        layer_norm: Normalises the block's output. A departure from the paper.
+
+    Call:
+        features: `(batch, points, channels)`.
+        neighbours: `(batch, points, k × max(dilations))` indices, nearest first.
+        attention_mask: `(batch, points, points)` booleans that take the band's place.
+        lengths: `(batch,)` real rows of a padded batch.
+
+    Returns:
+        `(batch, points, channels)`.
+
+    >>> features = tf.random.normal((2, 64, 48))
+    >>> FEM(mask_width=8)(features, KNN(16)(features)).shape
+    TensorShape([2, 64, 48])
+    """
+
+    def __init__(
+        self,
+        k: int | None = None,
+        dilations: Sequence[int] = (1, 2),
+        channel_attention: bool = True,
+        multi_head_attention: bool = True,
+        num_heads: int = 4,
+        key_dim: int | None = None,
+        mask_width: int | None = 64,
+        renormalize: bool = False,
+        layer_norm: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.k = k
+        self.dilations = as_dilations(dilations)
+        self.channel_attention = channel_attention
+        self.multi_head_attention = multi_head_attention
+        self.num_heads = num_heads
+        self.key_dim = key_dim
+        self.mask_width = mask_width
+        self.renormalize = renormalize
+        self.layer_norm = layer_norm
+
+    def build(self, input_shape: Any) -> None:
+        channels = channels_of(input_shape)
+        self.block = sublayer(
+            self, DGCB, channels, self.k, self.dilations, self.channel_attention, name="block"
+        )
+        if self.layer_norm:
+            self.norm = sublayer(self, keras.layers.LayerNormalization, channels, epsilon=1e-6, name="norm")
+        if self.multi_head_attention:
+            settings = (self.num_heads, self.key_dim, self.mask_width, self.renormalize)
+            self.attention = sublayer(self, MaskedMultiHeadAttention, channels, *settings, name="attention")
+
+    def call(
+        self,
+        features: tf.Tensor,
+        neighbours: tf.Tensor,
+        attention_mask: tf.Tensor | None = None,
+        lengths: tf.Tensor | None = None,
+    ) -> tf.Tensor:
+        features = self.block(features, neighbours, lengths=lengths)
+        if self.layer_norm:
+            features = self.norm(features)
+        if self.multi_head_attention:
+            features += self.attention(features, attention_mask=attention_mask, lengths=lengths)
+        return features

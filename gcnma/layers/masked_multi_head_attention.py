@@ -1,0 +1,90 @@
+from typing import Any
+
+import tensorflow as tf
+
+from gcnma.masks import band_mask
+from pointcore.backend import register
+from pointcore.errors import whole_number
+from pointcore.layers.base import Layer, channels_of, dense
+from pointcore.ops.padding import fill_padding, real_rows
+from pointcore.ops.tensors import size
+
+
+@register
+class MaskedMultiHeadAttention(Layer):
+    """Self-attention with `head = (softmax(Q·Kᵀ / √d) ∘ M)·V`, and the heads projected (Eqs 1–2).
+
+    As printed, the mask `M` comes after the softmax, so a row's weights sum to less than 1.
+
+    Args:
+        num_heads: Number of heads.
+        key_dim: Width `d` of a head. None divides the input's channels among the heads.
+        mask_width: `M` keeps this many diagonals on each side of the main one. None keeps all.
+        renormalize: Masks before the softmax, so that rows sum to 1. A departure from the paper.
+
+    Call:
+        features: `(batch, points, channels)`.
+        attention_mask: `(batch, points, points)` booleans that take the band's place.
+        lengths: `(batch,)` real rows of a padded batch.
+        return_weights: Also returns the `(batch, heads, points, points)` masked weights.
+
+    Returns:
+        `(batch, points, channels)`.
+
+    >>> MaskedMultiHeadAttention(mask_width=8)(tf.random.normal((2, 64, 32))).shape
+    TensorShape([2, 64, 32])
+    """
+
+    def __init__(
+        self,
+        num_heads: int = 4,
+        key_dim: int | None = None,
+        mask_width: int | None = 64,
+        renormalize: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.num_heads = whole_number("num_heads", num_heads)
+        self.key_dim = None if key_dim is None else whole_number("key_dim", key_dim)
+        self.mask_width = None if mask_width is None else whole_number("mask_width", mask_width, 0)
+        self.renormalize = renormalize
+
+    def build(self, input_shape: Any) -> None:
+        channels = channels_of(input_shape)
+        self.head_width = self.key_dim or max(channels // self.num_heads, 1)
+        width = self.num_heads * self.head_width
+        self.query = dense(self, channels, width, use_bias=False, name="query")
+        self.key = dense(self, channels, width, use_bias=False, name="key")
+        self.value = dense(self, channels, width, use_bias=False, name="value")
+        self.project = dense(self, width, channels, use_bias=False, name="project")
+
+    def call(
+        self,
+        features: tf.Tensor,
+        attention_mask: tf.Tensor | None = None,
+        lengths: tf.Tensor | None = None,
+        return_weights: bool = False,
+    ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
+        features = fill_padding(features, lengths)
+        batch, count = size(features, 0), size(features, 1)
+        query, key, value = (
+            tf.transpose(tf.reshape(x, [batch, count, self.num_heads, self.head_width]), [0, 2, 1, 3])
+            for x in (self.query(features) * self.head_width**-0.5, self.key(features), self.value(features))
+        )
+        if attention_mask is None and self.mask_width is not None:
+            attention_mask = band_mask(tf.range(count)[None], self.mask_width)
+        kept = None if attention_mask is None else tf.cast(attention_mask, tf.bool)[:, None]
+
+        logits = tf.matmul(query, key, transpose_b=True)
+        excluded = tf.constant(logits.dtype.min / 2, logits.dtype)
+        if lengths is not None:
+            logits = tf.where(real_rows(features, lengths)[:, None, None], logits, excluded)
+        if kept is not None and self.renormalize:
+            logits = tf.where(kept, logits, excluded)
+        weights = tf.nn.softmax(logits)
+        if kept is not None and not self.renormalize:
+            weights *= tf.cast(kept, weights.dtype)
+
+        heads = tf.transpose(tf.matmul(weights, value), [0, 2, 1, 3])
+        attended = self.project(tf.reshape(heads, [batch, count, self.num_heads * self.head_width]))
+        return (attended, weights) if return_weights else attended

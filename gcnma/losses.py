@@ -1,0 +1,101 @@
+"""Keras losses between a true and a predicted cloud.
+
+`y_pred` is `(batch, N, 3)`. `y_true` is `(batch, M, 3)`, or `(batch, M, 6)` with normals, and may end in
+rows of NaN as padding. `direction="a_to_b"` measures from the prediction to the truth.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+
+from gcnma import ops
+from pointcore.backend import keras, register
+from pointcore.configurable import Configurable
+from pointcore.errors import InputError, one_of, within
+from pointcore.ops.distances import DIRECTIONS, match, unit_normals
+from pointcore.ops.tensors import TensorLike, as_cloud
+
+__all__ = ["Chamfer", "Hausdorff", "NormalConsistency", "SurfaceChamfer"]
+
+
+def split_truth(y_true: TensorLike) -> tuple[tf.Tensor, tf.Tensor | None, tuple[None, tf.Tensor]]:
+    """Returns the true points, their normals if any, and the ops' `lengths` for (prediction, truth)."""
+    truth = as_cloud("y_true", y_true)
+    if truth.shape[2] not in (3, 6):
+        raise InputError(f"`y_true` must have shape (batch, points, 3 or 6), not {truth.shape}.")
+    lengths = tf.reduce_sum(tf.cast(~tf.math.is_nan(truth[..., 0]), tf.int32), axis=1)
+    return truth[..., :3], truth[..., 3:] if truth.shape[2] == 6 else None, (None, lengths)
+
+
+class CloudLoss(Configurable, keras.losses.Loss):
+    def __call__(self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike = None) -> tf.Tensor:
+        # Keras casts to float32, which a float64 cloud far from the origin would not survive.
+        truth, predicted = as_cloud("y_true", y_true), as_cloud("y_pred", y_pred, 3)
+        if tf.float64 in (truth.dtype, predicted.dtype):
+            truth, predicted = tf.cast(truth, tf.float64), tf.cast(predicted, tf.float64)
+            origin = tf.stop_gradient(truth[:, :1, :3])
+            truth, predicted = tf.concat([truth[..., :3] - origin, truth[..., 3:]], -1), predicted - origin
+        return super().__call__(tf.cast(truth, tf.float32), tf.cast(predicted, tf.float32), sample_weight)
+
+
+@register
+class Chamfer(CloudLoss):
+    """`ops.chamfer_distance`. With no arguments, the paper's loss (Eq 3)."""
+
+    def __init__(self, squared: bool = True, direction: str = "both", name: str = "chamfer", **kwargs: Any):
+        super().__init__(name=name, **kwargs)
+        self.squared = squared
+        self.direction = one_of("direction", direction, DIRECTIONS)
+
+    def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
+        truth, _, lengths = split_truth(y_true)
+        return ops.chamfer_distance(y_pred, truth, lengths, squared=self.squared, direction=self.direction)
+
+
+@register
+class Hausdorff(CloudLoss):
+    """`ops.hausdorff_distance` (Eqs 4–5)."""
+
+    def __init__(
+        self, squared: bool = False, direction: str = "both", name: str = "hausdorff", **kwargs: Any
+    ):
+        super().__init__(name=name, **kwargs)
+        self.squared = squared
+        self.direction = one_of("direction", direction, DIRECTIONS)
+
+    def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
+        truth, _, lengths = split_truth(y_true)
+        return ops.hausdorff_distance(y_pred, truth, lengths, squared=self.squared, direction=self.direction)
+
+
+@register
+class NormalConsistency(CloudLoss):
+    """One minus `ops.normal_consistency`."""
+
+    def __init__(self, name: str = "normal_consistency", **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs)
+
+    def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
+        truth, normals, lengths = split_truth(y_true)
+        return 1 - ops.normal_consistency(y_pred, truth, lengths, b_normals=normals)
+
+
+@register
+class SurfaceChamfer(CloudLoss):
+    """The Chamfer distance, plus a pull towards the surface. A departure from the paper.
+
+    Args:
+        plane_weight: Weight of the mean distance to the nearest true point's tangent plane. The two
+            terms scale differently, so it suits patches of radius 1.
+    """
+
+    def __init__(self, plane_weight: float = 0.3, name: str = "surface_chamfer", **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs)
+        self.plane_weight = within("plane_weight", plane_weight, 0)
+
+    def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
+        truth, normals, lengths = split_truth(y_true)
+        forward, backward = match(y_pred, truth, lengths)
+        off_surface = forward.plane_distances(unit_normals(truth, normals, lengths[1]))
+        accuracy = forward.mean(forward.distances() + self.plane_weight * off_surface)
+        return accuracy + backward.mean(backward.distances())

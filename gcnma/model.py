@@ -1,0 +1,176 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from gcnma import layers
+from gcnma.frames import EDGE_CHANNELS, local_frames
+from gcnma.layers.dgcb import as_dilations
+from gcnma.masks import band_mask, curve_positions, nearest_mask
+from pointcore.backend import built, register
+from pointcore.errors import InputError, one_of, whole_number
+from pointcore.layers.base import sublayer
+from pointcore.ops.neighbours import knn
+from pointcore.ops.padding import fill_padding
+from pointcore.ops.tensors import as_cloud
+from pointcore.presets import PresetModel
+
+MASKS = ("curve", "input", "nearest", "none")
+
+
+@register
+class GCNMA(PresetModel):
+    """Upsamples patches of a point cloud. With no arguments, the network of the paper.
+
+    Chen, Qiu, Zhang and Bai, "Graph Convolution Point Cloud Super-Resolution Network Based on Mixed
+    Attention Mechanism", Electronics 12(10):2196, 2023. For whole clouds, use `gcnma.upsample`.
+
+    Args:
+        ratio: Output points for each input point, from 2.
+        channels: Width of the features.
+        k: Neighbours of each graph convolution.
+        dilations: Of the graph branches in each FEM.
+        num_fems: Number of feature extraction modules (Table 1).
+        multi_head_attention: In each FEM (Table 4).
+        num_heads: Number of attention heads.
+        key_dim: Width of a head. None divides `channels` among them.
+        mask: "curve" lays the paper's band along a space-filling curve, and "input" along the input's
+            order. "nearest" keeps each point's nearest points. "none" or None keeps all (Tables 2, 4).
+        mask_width: The band's diagonals on each side, or the number of nearest points (Table 2).
+        fem_channel_attention, upsampler_channel_attention: Where channel attention is (Tables 3, 4).
+        patch_size: Points in the patches that the model is trained on, and so run on by `upsample`.
+        renormalize: Departure: masks before the softmax.
+        layer_norm: Departure: normalises the features in each FEM.
+        local_offsets: Departure: reads neighbour offsets in units of the local spacing, and gives each
+            new point as an offset from its parent.
+        local_frames: Departure: takes those offsets along each neighbourhood's principal axes.
+
+    Call:
+        points: `(batch, points, 3)`, centred and scaled to radius 1 unless `local_offsets` is on.
+        lengths: `(batch,)` real rows of a padded batch. The output's are `ratio` times as many.
+        return_features: Also returns the `(batch, points, channels)` fused features.
+
+    Returns:
+        `(batch, ratio × points, 3)`. The children of point `i` start at row `i × ratio`.
+
+    >>> GCNMA()(tf.random.normal((2, 256, 3))).shape
+    TensorShape([2, 1024, 3])
+    """
+
+    shipped_presets = Path(__file__).parent / "presets"
+
+    def __init__(
+        self,
+        ratio: int = 4,
+        *,
+        channels: int = 192,
+        k: int = 20,
+        dilations: Sequence[int] = (1, 2),
+        num_fems: int = 3,
+        multi_head_attention: bool = True,
+        num_heads: int = 4,
+        key_dim: int | None = None,
+        mask: str | None = "curve",
+        mask_width: int = 64,
+        fem_channel_attention: bool = True,
+        upsampler_channel_attention: bool = True,
+        patch_size: int = 256,
+        renormalize: bool = False,
+        layer_norm: bool = False,
+        local_offsets: bool = False,
+        local_frames: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{**kwargs, "autocast": False})
+        if local_frames and not local_offsets:
+            raise InputError("`local_frames` needs `local_offsets`.")
+        self.ratio = whole_number("ratio", ratio, 2)
+        self.channels = whole_number("channels", channels)
+        self.k = whole_number("k", k, 2)
+        self.dilations = as_dilations(dilations)
+        self.num_fems = whole_number("num_fems", num_fems)
+        self.multi_head_attention = multi_head_attention
+        self.num_heads = num_heads
+        self.key_dim = key_dim
+        self.mask = one_of("mask", mask or "none", MASKS)
+        self.mask_width = whole_number("mask_width", mask_width)
+        self.fem_channel_attention = fem_channel_attention
+        self.upsampler_channel_attention = upsampler_channel_attention
+        self.set_patch_size(patch_size)
+        self.renormalize = renormalize
+        self.layer_norm = layer_norm
+        self.local_offsets = local_offsets
+        self.local_frames = local_frames
+        self._create_layers()
+
+    @property
+    def min_points(self) -> int:
+        """The fewest rows that an input may have: the most neighbours that any layer reads."""
+        attended = self.mask_width if self.mask == "nearest" and self.multi_head_attention else 0
+        return max(self.k * max(self.dilations), attended)
+
+    def set_patch_size(self, patch_size: int) -> None:
+        self.patch_size = whole_number("patch_size", patch_size, self.min_points)
+
+    def _create_layers(self) -> None:
+        width = self.channels
+        if self.local_offsets:
+            self.embed = sublayer(self, layers.OffsetConv, EDGE_CHANNELS, width, name="embed")
+        else:
+            self.embed = sublayer(self, layers.GraphConv, 3, width, name="embed")
+        shared = (
+            "k",
+            "dilations",
+            "multi_head_attention",
+            "num_heads",
+            "key_dim",
+            "renormalize",
+            "layer_norm",
+        )
+        settings = {name: getattr(self, name) for name in shared} | {
+            "channel_attention": self.fem_channel_attention,
+            "mask_width": self.mask_width if self.mask == "input" else None,
+        }
+        self.fems = [
+            sublayer(self, layers.FEM, width, name=f"fem_{n}", **settings) for n in range(self.num_fems)
+        ]
+        fusion = layers.AdaptiveFusion(name="fusion", dtype=self.dtype_policy)
+        self.fusion = built(fusion, [(None, None, width)] * self.num_fems)
+        self.shuffle = sublayer(self, layers.NodeShuffle, width, self.ratio, name="shuffle")
+        if self.upsampler_channel_attention:
+            self.gate = sublayer(self, layers.ChannelAttention, width, name="gate")
+        self.reconstruct = sublayer(self, layers.CoordinateReconstructor, width, name="reconstruct")
+        self.built = True
+
+    def call(
+        self, points: tf.Tensor, lengths: tf.Tensor | None = None, return_features: bool = False
+    ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
+        points = fill_padding(as_cloud("points", points, 3), lengths)
+        neighbours = knn(points, self.min_points, lengths=lengths)
+        nearest = neighbours[..., : self.k]
+        frames = local_frames(points, nearest, self.local_frames) if self.local_offsets else None
+        attention_mask = self._attention_mask(points, neighbours, lengths)
+
+        maps = [self.embed(frames.edges) if frames else self.embed(points, nearest)]
+        for fem in self.fems:
+            maps.append(fem(maps[-1], neighbours, attention_mask=attention_mask, lengths=lengths))
+        features = self.fusion(maps[1:], lengths=lengths)
+
+        children = self.shuffle(features, nearest)
+        if self.upsampler_channel_attention:
+            child_lengths = None if lengths is None else self.ratio * tf.convert_to_tensor(lengths)
+            children = self.gate(children, lengths=child_lengths)
+        dense = tf.cast(self.reconstruct(children), points.dtype)
+        if frames:
+            dense = frames.place(points, dense, self.ratio)
+        return (dense, features) if return_features else dense
+
+    def _attention_mask(
+        self, points: tf.Tensor, neighbours: tf.Tensor, lengths: tf.Tensor | None
+    ) -> tf.Tensor | None:
+        if self.multi_head_attention and self.mask == "curve":
+            return band_mask(curve_positions(points, lengths), self.mask_width)
+        if self.multi_head_attention and self.mask == "nearest":
+            return nearest_mask(points, neighbours[..., : self.mask_width])
+        return None
