@@ -1,0 +1,25 @@
+"""Point-cloud upsampling with GCN-MA."""
+
+from gcnma import data, io, layers, losses, metrics, ops
+from gcnma.evaluation import evaluate
+from gcnma.model import GCNMA
+from gcnma.training import train
+from gcnma.upsampling.clouds import upsample
+from gcnma.upsampling.files import SAMPLE, upsample_file
+from pointcore.errors import InputError
+
+__all__ = [
+    "GCNMA",
+    "SAMPLE",
+    "InputError",
+    "data",
+    "evaluate",
+    "io",
+    "layers",
+    "losses",
+    "metrics",
+    "ops",
+    "train",
+    "upsample",
+    "upsample_file",
+]

@@ -1,0 +1,130 @@
+"""Finds a data set's patch file, splits it, and turns its rows into batches."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from gcnma.data.cache import SHAPE, cached_patches, normals_key, points_key
+from gcnma.data.settings import PatchSettings
+from pointcore import augmentation, io
+from pointcore.atomic import PathLike
+from pointcore.batches import Examples
+from pointcore.clouds import unit_sphere
+from pointcore.errors import InputError
+from pointcore.io.mesh import MESH_SUFFIXES
+
+HDF5_SUFFIXES = (".h5", ".hdf5")
+# Validation takes every eighth shape. The published files do not name their shapes, but keep each one's
+# patches together, so there it takes every twentieth of a hundred stretches.
+SHAPE_STRIDE = 8
+STRETCHES, STRETCH_STRIDE = 100, 20
+
+
+def open_patches(path: PathLike | None, settings: PatchSettings, cache_dir: PathLike | None) -> "PatchFile":
+    """Recognises a data set by its files. No path means generated shapes."""
+    files = _data_files(Path(path)) if path else []
+    published = [file for file in files if file.suffix.lower() in HDF5_SUFFIXES]
+    if len(published) > 1:
+        raise InputError(f"{path} holds {len(published)} HDF5 files: name one, such as {published[0]}.")
+    return PatchFile(published[0] if published else cached_patches(files, settings, cache_dir), settings)
+
+
+def _data_files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"Cannot read {path}: no such file or folder.")
+    suffixes = sorted({*HDF5_SUFFIXES, *MESH_SUFFIXES, *io.FORMATS})
+    found = [path] if path.is_file() else sorted(path.rglob("*"), key=Path.as_posix)
+    visible = [
+        file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts)
+    ]
+    files = [file for file in visible if file.suffix.lower() in suffixes and file.is_file()]
+    if not files:
+        raise InputError(f"{path} holds no training data ({', '.join(suffixes)}).")
+    return files
+
+
+class PatchFile:
+    """Reads patches from disk as batches need them.
+
+    Attributes:
+        settings: With the patch size resolved.
+        training, validation: The two splits.
+    """
+
+    def __init__(self, path: Path, settings: PatchSettings) -> None:
+        self.path = path
+        with io.reading(path):
+            self.file = h5py.File(path, "r")
+            self._choose_arrays(settings)
+        held_out = self._held_out()
+        self.training = self._examples(np.flatnonzero(~held_out), augment=True)
+        self.validation = self._examples(np.flatnonzero(held_out), augment=False)
+
+    def _choose_arrays(self, settings: PatchSettings) -> None:
+        sizes = [int(found[1]) for key in self.file if (found := re.fullmatch(r"poisson_(\d+)", key))]
+        if not sizes:
+            raise InputError(f"it has no patches such as {points_key(1024)}, only {', '.join(self.file)}.")
+        stored, factor = max(sizes), settings.truth_factor
+        size = settings.patch_size or min(settings.input_size, stored // factor)
+        if size * factor > stored:
+            raise InputError(f"its truths have {stored} points, too few for {factor} × {size}.")
+        self.settings = replace(settings, patch_size=size, truth_ratio=factor)
+        self.truths = self.file[points_key(stored)]
+        self.inputs = self.file.get(points_key(size))
+        self.normals = self.file.get(normals_key(stored)) if settings.normals else None
+        for array, rows in ((self.truths, stored), (self.inputs, size)):
+            if array is not None and (array.ndim != 3 or array.shape[:2] != (len(self.truths), rows)):
+                raise InputError(
+                    f"{array.name} has shape {array.shape}, not ({len(self.truths)}, {rows}, 3)."
+                )
+        if len(self.truths) < 2:
+            raise InputError("training and validation need a patch each.")
+
+    def _held_out(self) -> np.ndarray:
+        count = len(self.truths)
+        if SHAPE in self.file and self.file[SHAPE][-1] > 0:
+            groups, stride = self.file[SHAPE][:], SHAPE_STRIDE
+        else:
+            groups, stride = np.arange(count) * min(STRETCHES, count) // count, STRETCH_STRIDE
+        stride = min(stride, groups[-1] + 1)
+        return groups % stride == stride - 1
+
+    def _examples(self, rows: np.ndarray, augment: bool) -> Examples:
+        return Examples(len(rows), lambda numbers, rng: self._batch(rows[numbers], rng, augment))
+
+    def _batch(self, rows: np.ndarray, rng: np.random.Generator, augment: bool) -> tuple[np.ndarray, ...]:
+        """Both splits get uneven and noisy inputs, since undoing those is part of the task."""
+        settings, count = self.settings, len(rows)
+        inputs, truths = map(np.stack, zip(*(self._pair(row, rng) for row in rows), strict=True))
+        centre, radius = unit_sphere(inputs)
+        inputs = (inputs - centre) / radius
+        parts = [
+            (truths[..., :3] - centre) / radius,
+            *([truths[..., 3:]] if self.normals is not None else []),
+        ]
+        sigmas = rng.uniform(*settings.noise, count) * (rng.random(count) < settings.noisy_fraction)
+        inputs = augmentation.jittered(rng, inputs, sigmas)
+        if augment:
+            turn = augmentation.random_rotations(rng, count) if settings.rotate else np.eye(3)
+            scale = rng.uniform(*settings.scale, (count, 1, 1))
+            inputs, parts = inputs @ turn * scale, [parts[0] @ turn * scale, *(n @ turn for n in parts[1:])]
+        return inputs.astype(np.float32), np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def _pair(self, row: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        settings = self.settings
+        size = settings.input_size
+        truth = self.truths[row][:, :3].astype(np.float64)
+        if self.inputs is None or rng.random() < settings.uneven_fraction:
+            sparse = truth[augmentation.uneven_rows(rng, len(truth), size, settings.uneven_spread)]
+        else:
+            sparse = self.inputs[row][:, :3].astype(np.float64)
+        if not (np.isfinite(truth).all() and np.isfinite(sparse).all()):
+            raise InputError(f"Patch {row} of {self.path} has points that are not finite.")
+        if self.normals is not None:
+            truth = np.hstack([truth, self.normals[row]])
+        if len(truth) > size * settings.truth_factor:
+            truth = truth[rng.choice(len(truth), size * settings.truth_factor, replace=False)]
+        return sparse, truth

@@ -1,0 +1,131 @@
+"""The benchmark figures of PU-GCN's evaluation script, on a test folder in its layout."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gcnma.upsampling.clouds import ModelLike, resolve_model, upsample
+from pointcore import io
+from pointcore.atomic import PathLike
+from pointcore.clouds import normalised, unit_sphere
+from pointcore.errors import InputError
+from pointcore.io.mesh import MESH_SUFFIXES, read_mesh
+from pointcore.ops.distances import match
+from pointcore.progress import progress_bar
+
+FIGURES = ("cd", "hd", "p2f", "cd_shared")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Attributes:
+    shapes: Each shape's figures, by name. Published tables show them × 1,000.
+    seconds: The median time to upsample a shape.
+    """
+
+    shapes: dict[str, dict[str, float]]
+    seconds: float
+
+    @property
+    def mean(self) -> dict[str, float]:
+        return {name: float(np.mean([shape[name] for shape in self.shapes.values()])) for name in FIGURES}
+
+
+def evaluate(
+    data: PathLike,
+    model: ModelLike = None,
+    inputs: str | None = None,
+    ratio: int | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Upsamples each input of a test folder, and scores it against its true points and mesh.
+
+    Args:
+        data: Holds `original_meshes/`, `input_N/input_N/` and `input_N/gt_M/`.
+        model, ratio, progress: As for `upsample`.
+        inputs: Name of the inputs' folder. None is the largest `input_N`.
+    """
+    model = resolve_model(model)
+    ratio = model.ratio if ratio is None else ratio
+    return evaluate_method(data, lambda points: upsample(points, ratio, model), inputs, ratio, progress)
+
+
+def evaluate_method(
+    data: PathLike, method: Callable[[np.ndarray], np.ndarray], inputs: str | None, ratio: int, progress: bool
+) -> Evaluation:
+    cases = _cases(Path(data), inputs, ratio)
+    shapes, seconds = {}, []
+    with progress_bar("Evaluating", len(cases), "shape", progress) as bar:
+        for sparse_file, truth_file, mesh_file in cases:
+            sparse, truth, mesh = (
+                io.read(sparse_file).points,
+                io.read(truth_file).points,
+                read_mesh(mesh_file),
+            )
+            if mesh is None:
+                raise InputError(f"{mesh_file} has no faces.")
+            if not len(truth) or not np.isfinite(truth).all():
+                raise InputError(f"{truth_file} is empty or has points that are not finite.")
+            start = time.perf_counter()
+            dense = method(sparse)
+            seconds.append(time.perf_counter() - start)
+            shapes[sparse_file.stem] = score(dense, truth, mesh)
+            bar.update()
+    return Evaluation(shapes, float(np.median(seconds)))
+
+
+def score(predicted: np.ndarray, truth: np.ndarray, mesh: Any) -> dict[str, float]:
+    """Returns the four figures for one cloud."""
+    import point_cloud_utils
+
+    centre, radius = unit_sphere(truth)
+    own, shared = (
+        [way.distances().numpy() for way in match(cloud[None], normalised(truth)[None])]
+        for cloud in (normalised(predicted), (predicted - centre) / radius)
+    )
+    corners, faces = np.array(mesh.vertices, order="C"), np.array(mesh.faces, order="C")
+    off_surface = point_cloud_utils.closest_points_on_mesh(np.ascontiguousarray(predicted), corners, faces)[0]
+    return {
+        "cd": float(sum(squares.mean() for squares in own)),
+        "hd": float(sum(squares.max() for squares in own)),
+        "p2f": float(off_surface.mean()),
+        "cd_shared": float(sum(squares.mean() for squares in shared)),
+    }
+
+
+def _cases(root: Path, inputs: str | None, ratio: int) -> list[tuple[Path, Path, Path]]:
+    """Returns each shape's input, truth and mesh, so that a missing file is found before any work."""
+    root = root / "test" if (root / "test" / "original_meshes").is_dir() else root
+    folders = [path for path in root.glob("input_*/*") if path.is_dir() and not path.name.startswith("gt_")]
+    folders = [path for path in folders if path.parent.name.removeprefix("input_").isdigit()]
+    if not folders:
+        raise InputError(f"{root} is not a test folder: it has nothing like input_2048/input_2048.")
+    named = [path for path in folders if path.name == (inputs or path.parent.name)]
+    if not named:
+        raise InputError(
+            f"{root} has no inputs {inputs!r}, only {', '.join(sorted(p.name for p in folders))}."
+        )
+    folder = max(named, key=_input_size)
+    truths, meshes = folder.parent / f"gt_{ratio * _input_size(folder)}", root / "original_meshes"
+    files = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in io.FORMATS)
+    if not files:
+        raise InputError(f"{folder} holds no clouds.")
+    return [
+        (path, _same_stem(path, truths, io.FORMATS), _same_stem(path, meshes, MESH_SUFFIXES))
+        for path in files
+    ]
+
+
+def _input_size(folder: Path) -> int:
+    return int(folder.parent.name.removeprefix("input_"))
+
+
+def _same_stem(file: Path, folder: Path, suffixes: Any) -> Path:
+    for suffix in suffixes:
+        if (found := folder / f"{file.stem}{suffix}").is_file():
+            return found
+    raise InputError(f"{folder} has no file for {file.name}.")

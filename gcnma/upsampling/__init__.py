@@ -1,0 +1,1 @@
+"""Upsampling whole clouds: patches, the network, and merging."""

@@ -1,0 +1,87 @@
+"""A run's folder: `flags.cfg`, the presets `best/` and `last/`, and `logs/` for TensorBoard."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from pointcore import atomic, presets
+from pointcore.backend import named_weights, optimizer_state
+from pointcore.errors import InputError
+
+FORMAT_VERSION = 1
+HEADER = "# gcnma-pcgat run, format "
+FLAGS = "flags.cfg"
+LOCK = ".lock"
+# These may differ when a run resumes.
+ADJUSTABLE = ("epochs", "checkpoint_every")
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    best_loss: float = math.inf
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.best = path / presets.BEST
+        self.last = path / "last"
+        self.logs = path / "logs"
+
+    @contextmanager
+    def claim(self, flags: Mapping[str, Any]) -> Iterator[None]:
+        """Holds the folder for one run, unless it belongs to something else, and records the flags."""
+        atomic.check_writable(self.path / FLAGS)
+        if not (self.path / FLAGS).exists() and any(not p.name.startswith(".") for p in self.path.glob("*")):
+            raise InputError(f"{self.path} holds files and is not a run folder. Choose another `run_dir`.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / LOCK).acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(f"Another run is writing to {self.path}.") from None
+        with lock:
+            texts = {name: _flag_text(value) for name, value in flags.items() if value is not None}
+            if self._has_checkpoint() or self.best.exists():
+                self._check_same_run(texts)
+            lines = [f"{HEADER}{FORMAT_VERSION}", *(f"--{name}={text}" for name, text in texts.items())]
+            atomic.write_text(self.path / FLAGS, "\n".join(lines) + "\n")
+            yield
+
+    def save_checkpoint(self, model: Any, progress: Progress) -> None:
+        presets.save(model, self.last, optimizer=optimizer_state(model), progress=asdict(progress))
+
+    def resume(self, model: Any) -> Progress:
+        """Restores the last checkpoint, if there is one, into a compiled model."""
+        if not self._has_checkpoint():
+            return Progress()
+        presets.restore(self.last, "model", dict(named_weights(model)))
+        presets.restore(self.last, "optimizer", optimizer_state(model))
+        step, best_loss = (presets.read_number(self.last, f"progress/{name}") for name in asdict(Progress()))
+        return Progress(int(step), best_loss)
+
+    def _has_checkpoint(self) -> bool:
+        return (self.last / presets.CONFIG).exists()
+
+    def _check_same_run(self, texts: Mapping[str, str]) -> None:
+        lines = (self.path / FLAGS).read_text(encoding="utf-8-sig").splitlines()
+        if f"{HEADER}{FORMAT_VERSION}" not in lines:
+            raise InputError(f"{self.path / FLAGS} is not in a format that this gcnma-pcgat can resume.")
+        stored = dict(line[2:].partition("=")[::2] for line in lines if line.startswith("--"))
+        for name in {**stored, **texts}:
+            if name not in ADJUSTABLE and stored.get(name) != texts.get(name):
+                raise InputError(
+                    f"{self.path} holds a run with --{name}={stored.get(name, '')}, not "
+                    f"{texts.get(name, 'its default')}. Choose another `run_dir`, or resume with its flags."
+                )
+
+
+def _flag_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

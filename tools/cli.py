@@ -1,0 +1,66 @@
+"""What the commands share: flags, help, quiet start-up and one-line errors. It never imports TensorFlow."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from absl import flags
+
+from pointcore.errors import InputError
+
+HELP = {"-h", "--help", "-help", "--helpfull"}
+
+
+def run(
+    description: str | None,
+    values: flags.FlagValues,
+    command: Callable[[], None],
+    arguments: Sequence[str] | None = None,
+    expand: Callable[[list[str]], list[str]] = list,
+) -> None:
+    """Parses the flags into `values` and calls `command`.
+
+    Args:
+        expand: Rewrites the arguments before they are parsed.
+    """
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if HELP & set(arguments):
+        print(description, *map(_describe, dict.fromkeys(values[name] for name in values)), sep="\n")
+        print("  --flagfile\n      Reads flags from a file, one a line. Later flags win.")
+        return
+    try:
+        if unexpected := values(["", *expand(arguments)])[1:]:
+            raise flags.Error(f"Unexpected argument {unexpected[0]!r}: flags look like --name=value")
+    except (flags.Error, InputError, UnicodeDecodeError) as error:
+        _fail(f"{str(error).rstrip('.')}. See --help.", 2)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    try:
+        command()
+    except (InputError, OSError) as error:
+        _fail(str(error), 1)
+    except KeyboardInterrupt:
+        _fail("Interrupted.", 130)
+
+
+def require(values: flags.FlagValues, name: str) -> None:
+    if not values[name].value:
+        raise InputError(f"--{name} is required. See --help.")
+
+
+def define_model(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("model", "gcnma_x4", "A shipped preset, a preset folder or a run folder.", values)
+    flags.DEFINE_integer(
+        "ratio", None, "Output points for each input point (default: the model's).", 2, None, values
+    )
+
+
+def _describe(flag: flags.Flag) -> str:
+    default = "" if flag.default in (None, "") else f"={flag.default}"
+    name = f"[no]{flag.name}" if flag.boolean else flag.name + default
+    return f"  --{name}\n      {flag.help}"
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)
