@@ -80,7 +80,10 @@ def evaluate_method(
 
 def score(predicted: np.ndarray, truth: np.ndarray, mesh: Any) -> dict[str, float]:
     """Returns the four figures for one cloud."""
-    import point_cloud_utils
+    try:
+        import point_cloud_utils
+    except ModuleNotFoundError:  # It has no wheel for Linux on Arm, so it is not installed there.
+        raise InputError("`p2f` needs point-cloud-utils: pip install point-cloud-utils") from None
 
     centre, radius = unit_sphere(truth)
     own, shared = (

@@ -38,6 +38,7 @@ class GCNMA(PresetModel):
         mask: "curve" lays the paper's band along a space-filling curve, and "input" along the input's
             order. "nearest" keeps each point's nearest points. "none" or None keeps all (Tables 2, 4).
         mask_width: The band's diagonals on each side, or the number of nearest points (Table 2).
+            None is no mask.
         fem_channel_attention, upsampler_channel_attention: Where channel attention is (Tables 3, 4).
         patch_size: Points in the patches that the model is trained on, and so run on by `upsample`.
         renormalize: Departure: masks before the softmax.
@@ -72,7 +73,7 @@ class GCNMA(PresetModel):
         num_heads: int = 4,
         key_dim: int | None = None,
         mask: str | None = "curve",
-        mask_width: int = 64,
+        mask_width: int | None = 64,
         fem_channel_attention: bool = True,
         upsampler_channel_attention: bool = True,
         patch_size: int = 256,
@@ -93,8 +94,8 @@ class GCNMA(PresetModel):
         self.multi_head_attention = multi_head_attention
         self.num_heads = num_heads
         self.key_dim = key_dim
-        self.mask = one_of("mask", mask or "none", MASKS)
-        self.mask_width = whole_number("mask_width", mask_width)
+        self.mask = "none" if mask is None or mask_width is None else one_of("mask", mask, MASKS)
+        self.mask_width = 0 if self.mask == "none" else whole_number("mask_width", mask_width)
         self.fem_channel_attention = fem_channel_attention
         self.upsampler_channel_attention = upsampler_channel_attention
         self.set_patch_size(patch_size)

@@ -9,6 +9,7 @@ from pathlib import Path
 from pointcore.errors import InputError
 
 PathLike = str | os.PathLike[str]
+DRAFT_PREFIX = ".partial-"
 
 
 @contextmanager
@@ -16,7 +17,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a draft's path, and moves the draft onto `path` if the block ends without an error."""
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    draft = target.with_name(f"{DRAFT_PREFIX}{uuid.uuid4().hex[:12]}{target.suffix}")
     try:
         yield draft
         with draft.open("rb+") as written:
@@ -29,6 +30,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def remove_drafts(folder: Path) -> None:
+    """Removes what a killed process left. Nothing else may be writing under `folder`."""
+    for draft in folder.rglob(f"{DRAFT_PREFIX}*"):
+        draft.unlink()
 
 
 def check_writable(path: PathLike) -> None:

@@ -24,7 +24,9 @@ Class = TypeVar("Class", bound=type)
 
 def register(cls: Class) -> Class:
     """Lets a `.keras` file name the class, under a prefix that keeps it apart from Keras's own."""
-    return keras.utils.register_keras_serializable(package="gcnma_pcgat")(cls)
+    # Losses and metrics share names, and Keras has one registry for all.
+    package = "gcnma_pcgat.metrics" if issubclass(cls, keras.metrics.Metric) else "gcnma_pcgat"
+    return keras.utils.register_keras_serializable(package)(cls)
 
 
 def built(layer: Any, input_shape: Any) -> Any:

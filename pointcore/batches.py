@@ -1,14 +1,16 @@
 """tf.data pipelines whose every batch follows from a seed and its step, so that a run can resume anywhere."""
 
 import functools
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from pointcore.errors import whole_number
+from pointcore.errors import InputError, whole_number
 
 ORDER, CONTENT = 0, 1  # Separate random streams from one seed.
 
@@ -63,6 +65,17 @@ class Examples:
             return self.make_batch(numbers, np.random.default_rng([seed, CONTENT, step]))
 
         return batch_at
+
+
+@contextmanager
+def plain_data_errors() -> Iterator[None]:
+    """Unwraps an `InputError` of `make_batch`, which tf.data passes on as text inside its own error."""
+    try:
+        yield
+    except tf.errors.OpError as error:
+        if found := re.search(rf"{InputError.__name__}: (.*)", error.message):
+            raise InputError(found[1]) from None
+        raise
 
 
 def _dataset(batch_at: Callable[[int], Any], steps: tf.data.Dataset) -> tf.data.Dataset:

@@ -1,6 +1,7 @@
 """What the commands share: flags, help, quiet start-up and one-line errors. It never imports TensorFlow."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -29,12 +30,14 @@ def run(
         print(description, *map(_describe, dict.fromkeys(values[name] for name in values)), sep="\n")
         print("  --flagfile\n      Reads flags from a file, one a line. Later flags win.")
         return
+    values.unparse_flags()
     try:
         if unexpected := values(["", *expand(arguments)])[1:]:
             raise flags.Error(f"Unexpected argument {unexpected[0]!r}: flags look like --name=value")
     except (flags.Error, InputError, UnicodeDecodeError) as error:
         _fail(f"{str(error).rstrip('.')}. See --help.", 2)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed, as on Ctrl-C.
     try:
         command()
     except (InputError, OSError) as error:

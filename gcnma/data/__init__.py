@@ -1,4 +1,4 @@
-"""Training patches, from the PU1K and PU-GAN files, a folder of meshes or dense scans, or generated shapes."""
+"""Training patches: from the PU1K and PU-GAN files, meshes, dense scans or generated shapes."""
 
 from typing import Any
 

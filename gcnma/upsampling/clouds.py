@@ -78,7 +78,7 @@ def descendants(
         passes += 1
     if len(parents) * model.ratio**passes > MAX_OUTPUT_POINTS:
         raise InputError(
-            f"A ratio of {ratio} on {len(parents):,} points would make more than {MAX_OUTPUT_POINTS:,} points."
+            f"A ratio of {ratio} on {len(parents):,} points passes the limit of {MAX_OUTPUT_POINTS:,}."
         )
     family = parents[:, None]
     for _ in range(passes):

@@ -12,7 +12,7 @@ import tensorflow as tf
 from pointcore.errors import InputError, one_of, within
 from pointcore.ops.neighbours import gather
 from pointcore.ops.normals import estimate_normals
-from pointcore.ops.padding import fill_padding, max_over_points, mean_over_points
+from pointcore.ops.padding import fill_padding, mean_over_points
 from pointcore.ops.search import search
 from pointcore.ops.tensors import TensorLike, as_cloud, as_cloud_pair
 
@@ -93,10 +93,10 @@ def hausdorff_distance(
         squared: True returns its square.
         direction: "both", "a_to_b" or "b_to_a".
     """
-    largest = [
-        max_over_points(way.distances(squared), way.lengths) for way in match(a, b, lengths, direction)
-    ]
-    return tf.reduce_max(largest, axis=0)
+    ways = match(a, b, lengths, direction)
+    distances = tf.concat([fill_padding(way.distances(squared), way.lengths) for way in ways], axis=1)
+    broken = tf.reduce_any(tf.math.is_nan(distances), axis=1)  # XLA's maximum may skip a NaN.
+    return tf.where(broken, tf.cast(np.nan, distances.dtype), tf.reduce_max(distances, axis=1))
 
 
 def f_score(a: TensorLike, b: TensorLike, threshold: float, lengths: TensorLike | None = None) -> tf.Tensor:

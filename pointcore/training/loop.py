@@ -13,7 +13,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from pointcore.backend import keras
-from pointcore.batches import Examples
+from pointcore.batches import Examples, plain_data_errors
 from pointcore.errors import InputError
 from pointcore.progress import progress_bar
 from pointcore.training.optimizer import make_optimizer
@@ -53,6 +53,7 @@ def train(task: Task, settings: TrainingSettings, run: RunFolder, report: Callab
         with (
             progress_bar("Training", max(total, progress.step), "step", initial=progress.step) as bar,
             _deferred_interrupts() as interrupted,
+            plain_data_errors(),
         ):
             watcher = _StepWatcher(run, progress, bar, interrupted, settings.checkpoint_every, steps)
             while progress.step < total:

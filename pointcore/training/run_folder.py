@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 from pointcore import atomic, presets
 from pointcore.backend import named_weights, optimizer_state
@@ -51,9 +52,12 @@ class RunFolder:
                 self._check_same_run(texts)
             lines = [f"{HEADER}{FORMAT_VERSION}", *(f"--{name}={text}" for name, text in texts.items())]
             atomic.write_text(self.path / FLAGS, "\n".join(lines) + "\n")
+            atomic.remove_drafts(self.path)
             yield
 
     def save_checkpoint(self, model: Any, progress: Progress) -> None:
+        if not all(np.isfinite(weight.numpy()).all() for weight in model.trainable_weights):
+            raise InputError(f"The weights are not finite at step {progress.step}. Lower `learning_rate`.")
         presets.save(model, self.last, optimizer=optimizer_state(model), progress=asdict(progress))
 
     def resume(self, model: Any) -> Progress:

@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+import trimesh
+
+import gcnma
+from gcnma.evaluation import evaluate_method, score
+
+
+def test_the_four_figures_by_hand():
+    truth = np.array([[2.0, 0, 0], [-2, 0, 0], [0, 2, 0], [0, -2, 0]])
+    slab = trimesh.creation.box((10, 10, 2)).apply_translation((0, 0, -1))
+    lifted = score(np.add(truth, (0, 0, 0.2)), truth, slab)
+    assert lifted == pytest.approx({"cd": 0, "hd": 0, "p2f": 0.2, "cd_shared": 0.02})
+    halved = score(truth[:2], truth, slab)
+    assert halved == pytest.approx({"cd": 1, "hd": 2, "p2f": 0, "cd_shared": 1})
+
+
+def test_repeating_the_input_gives_the_known_figures(real_data):
+    result = evaluate_method(real_data / "pugan", lambda points: np.repeat(points, 4, 0), None, 4, False)
+    expected = {"cd": 0.521e-3, "hd": 2.628e-3, "p2f": 0, "cd_shared": 0.505e-3}
+    assert len(result.shapes) == 21 and result.mean == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_shipped_model_keeps_its_accuracy(real_data):
+    mean = gcnma.evaluate(real_data / "pugan").mean
+    assert mean["cd"] <= 0.250e-3 and mean["hd"] <= 1.9e-3 and mean["p2f"] <= 0.75e-3

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose
+
+from gcnma import InputError, losses, metrics, ops
+from pointcore.backend import keras
+from tests.helpers import compiled, normal, padded
+
+TRUTH, PREDICTED = normal(3, 40, 3), normal(3, 25, 3)
+CASES = [
+    (losses.Chamfer, {}, ops.chamfer_distance),
+    (losses.Chamfer, {"squared": False, "direction": "a_to_b"}, ops.chamfer_distance),
+    (losses.Hausdorff, {}, ops.hausdorff_distance),
+    (losses.Hausdorff, {"squared": True, "direction": "b_to_a"}, ops.hausdorff_distance),
+    (losses.NormalConsistency, {}, lambda a, b: 1 - ops.normal_consistency(a, b)),
+    (metrics.Chamfer, {}, ops.chamfer_distance),
+    (metrics.Chamfer, {"squared": False, "direction": "a_to_b"}, ops.chamfer_distance),
+    (metrics.Hausdorff, {}, ops.hausdorff_distance),
+    (metrics.FScore, {"threshold": 0.5}, ops.f_score),
+    (metrics.NormalConsistency, {}, ops.normal_consistency),
+]
+
+
+@pytest.mark.parametrize(("cls", "options", "op"), CASES)
+def test_wraps_its_op_through_saving_padding_and_map_coordinates(cls, options, op):
+    expected = np.mean(op(PREDICTED, TRUTH, **options))
+    stored = keras.utils.serialize_keras_object(cls(**options))
+    for truth, predicted in [
+        (TRUTH, PREDICTED),
+        (padded(TRUTH, 50)[0], PREDICTED),
+        (TRUTH.astype(np.float64) + 5e6, PREDICTED.astype(np.float64) + 5e6),
+    ]:
+        assert_allclose(keras.utils.deserialize_keras_object(stored)(truth, predicted), expected, rtol=1e-4)
+
+
+def test_a_metric_weighs_each_cloud_alike():
+    metric = metrics.Chamfer()
+    metric.update_state(TRUTH[:2], PREDICTED[:2])
+    metric.update_state(TRUTH[2:], PREDICTED[2:])
+    assert_allclose(metric.result(), np.mean(ops.chamfer_distance(PREDICTED, TRUTH)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("with_normals", [False, True])
+def test_surface_chamfer_adds_the_height_above_the_plane(with_normals):
+    flat = TRUTH * np.float32([1, 1, 0])
+    truth = np.concatenate([flat, np.float32([0, 0, 2]) + 0 * flat], -1) if with_normals else flat
+    loss = compiled(losses.SurfaceChamfer(0.5), truth, flat + np.float32([0, 0, 0.01]))
+    assert_allclose(loss, 2 * 0.01**2 + 0.5 * 0.01, rtol=1e-4)
+
+
+def test_normal_consistency_flattens_a_rough_prediction():
+    flat = TRUTH * np.float32([1, 1, 0])
+    points, loss = tf.Variable(TRUTH * np.float32([1, 1, 0.2])), losses.NormalConsistency()
+    with tf.GradientTape() as tape:
+        before = loss(flat, points)
+    assert loss(flat, points - tape.gradient(before, points)) < before
+
+
+def test_wrong_channels():
+    with pytest.raises(InputError, match="`y_true`"):
+        losses.Chamfer()(normal(3, 9, 4), PREDICTED)

@@ -1,0 +1,89 @@
+"""Data and checks that many tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import tensorflow as tf
+from numpy.testing import assert_allclose
+
+ROOT = Path(__file__).parents[1]
+TINY = {"channels": 12, "k": 4, "num_fems": 1, "num_heads": 2, "mask_width": 6}
+DEPARTURES = {
+    "mask": "nearest",
+    "renormalize": True,
+    "layer_norm": True,
+    "local_offsets": True,
+    "local_frames": True,
+}
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).normal(size=shape).astype(np.float32)
+
+
+def sphere(count, seed=0):
+    points = np.random.default_rng(seed).normal(size=(count, 3))
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def padded(clouds, rows):
+    """Returns one batch, with NaN where no result may look, and its lengths."""
+    batch = [np.pad(cloud, [(0, rows - len(cloud)), (0, 0)], constant_values=np.nan) for cloud in clouds]
+    return np.stack(batch), np.array([len(cloud) for cloud in clouds], np.int32)
+
+
+def compiled(function, *arrays, jit=True):
+    """Calls a function as a graph that knows only the last axis of each array."""
+    specs = [
+        tf.TensorSpec([None] * (a.ndim - 1) + [a.shape[-1] if a.ndim > 1 else None], a.dtype) for a in arrays
+    ]
+    return tf.function(function, input_signature=specs, jit_compile=jit, autograph=False)(*arrays)
+
+
+def randomise(layer):
+    """Moves every weight, so that a forgotten bias shows."""
+    for number, weight in enumerate(layer.weights):
+        weight.assign(weight + 0.05 * normal(*weight.shape, seed=number))
+
+
+def assert_same_values_and_gradients(fast, literal, inputs, weights=(), jit=False):
+    def with_gradients(function):
+        tensors = [tf.constant(array) for array in inputs]
+        with tf.GradientTape() as tape:
+            tape.watch(tensors)
+            output = function(*tensors)
+            total = tf.reduce_sum(output * normal(*output.shape, seed=9))
+        return [output, *map(tf.convert_to_tensor, tape.gradient(total, [*tensors, *weights]))]
+
+    ours = (
+        tf.function(with_gradients, jit_compile=True, autograph=False)(fast) if jit else with_gradients(fast)
+    )
+    for actual, expected in zip(ours, with_gradients(literal), strict=True):
+        assert_allclose(actual, expected, rtol=0, atol=1e-4 * max(np.abs(expected).max(), 0.01))
+
+
+def write_patch_file(path, count=20, sizes=(16, 64)):
+    """A file in the PU1K layout. Patch i lies on a sphere of radius 3 around (10 i, 0, 0)."""
+    with h5py.File(path, "w") as file:
+        for size in sizes:
+            file[f"poisson_{size}"] = [3 * sphere(size, [i, size]) + (10 * i, 0, 0) for i in range(count)]
+    return path
+
+
+def start_python(*arguments, cwd=None, **environment):
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), **environment}
+    del environment["TF_CPP_MIN_LOG_LEVEL"]  # The commands must quieten TensorFlow themselves.
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.Popen(
+        command, cwd=cwd, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+
+
+def run_python(*arguments, **options):
+    process = start_python(*arguments, **options)
+    output, errors = process.communicate(timeout=300)
+    return subprocess.CompletedProcess(arguments, process.returncode, output, errors)

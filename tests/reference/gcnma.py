@@ -1,0 +1,102 @@
+"""GCN-MA as the paper prints it. Each function borrows the weights of the layer that it is given."""
+
+import tensorflow as tf
+
+from tests.reference.ops import knn
+
+
+def affine(dense, x):
+    y = tf.tensordot(x, tf.convert_to_tensor(dense.kernel), 1)
+    return y + dense.bias if dense.use_bias else y
+
+
+def graph_conv(layer, x, neighbours, activation=tf.nn.relu):
+    x_j = tf.gather(x, neighbours, batch_dims=1)
+    x_i = tf.broadcast_to(x[:, :, None], tf.shape(x_j))
+    edges = tf.tensordot(tf.concat([x_i, x_j - x_i], -1), tf.convert_to_tensor(layer.kernel), 1) + layer.bias
+    return tf.reduce_max(activation(edges), axis=2)
+
+
+def dilated_graph_conv(layer, x, neighbours, k):
+    return graph_conv(layer, x, tf.gather(neighbours, layer.dilation * tf.range(k), axis=2))
+
+
+def channel_attention(layer, x):
+    pooled = tf.reduce_mean(x, axis=1, keepdims=True)
+    return x * tf.sigmoid(affine(layer.excite, tf.nn.relu(affine(layer.squeeze, pooled))))
+
+
+def band(count, width):
+    return tf.linalg.band_part(tf.ones((count, count)), min(width, count), min(width, count))
+
+
+def attention(layer, x, mask):
+    """Eqs 1–2."""
+    per_head = [tf.split(affine(w, x), layer.num_heads, -1) for w in (layer.query, layer.key, layer.value)]
+    heads = []
+    for q, k, v in zip(*per_head, strict=True):
+        weights = tf.nn.softmax(q @ tf.linalg.matrix_transpose(k) / q.shape[-1] ** 0.5) * mask
+        if layer.renormalize:
+            weights /= tf.reduce_sum(weights, -1, keepdims=True)
+        heads.append(weights @ v)
+    return affine(layer.project, tf.concat(heads, -1))
+
+
+def dgcb(layer, x, neighbours, k):
+    b = tf.nn.relu(affine(layer.bottleneck, x))
+    pooled = tf.broadcast_to(tf.reduce_max(b, axis=1, keepdims=True), tf.shape(b))
+    merged = tf.concat(
+        [*(dilated_graph_conv(branch, b, neighbours, k) for branch in layer.branches), pooled], -1
+    )
+    return x + (channel_attention(layer.gate, merged) if layer.channel_attention else merged)
+
+
+def fem(layer, x, neighbours, k, mask):
+    x = dgcb(layer.block, x, neighbours, k)
+    return x + attention(layer.attention, x, mask) if layer.multi_head_attention else x
+
+
+def adaptive_fusion(layer, maps):
+    pooled = tf.reduce_mean(tf.concat(maps, -1), axis=1)
+    weights = tf.nn.softmax(affine(layer.score, tf.nn.relu(affine(layer.hidden, pooled))))
+    return tf.einsum("bm,mbnc->bnc", weights, tf.stack(maps))
+
+
+def node_shuffle(layer, x, neighbours):
+    children = tf.stack(tf.split(graph_conv(layer.expand, x, neighbours), layer.ratio, -1), axis=2)
+    return tf.reshape(children, (x.shape[0], -1, x.shape[2]))
+
+
+def coordinate_reconstructor(layer, x):
+    return affine(layer.project, tf.nn.relu(affine(layer.hidden, x)))
+
+
+def morton_order(points):
+    low = tf.reduce_min(points, 1, keepdims=True)
+    cells = tf.minimum(
+        tf.cast((points - low) / tf.reduce_max(points - low, [1, 2], True) * 1024, tf.int32), 1023
+    )
+    code = sum(
+        cells[..., axis] // 2**bit % 2 * 2 ** (3 * bit + axis) for bit in range(10) for axis in range(3)
+    )
+    return tf.argsort(code)
+
+
+def network(model, points):
+    """Figure 1. With the curve mask, the points are sorted along the curve and sorted back afterwards."""
+    batch, count = points.shape[:2]
+    order = morton_order(points) if model.mask == "curve" else tf.tile(tf.range(count)[None], (batch, 1))
+    points = tf.gather(points, order, batch_dims=1)
+    mask = band(count, count if model.mask == "none" else model.mask_width)
+    if model.mask == "nearest":
+        mask = tf.reduce_sum(tf.one_hot(knn(points, model.mask_width), count), axis=2)
+
+    neighbours = knn(points, model.k * max(model.dilations))
+    maps = [graph_conv(model.embed, points, neighbours[..., : model.k])]
+    for module in model.fems:
+        maps.append(fem(module, maps[-1], neighbours, model.k, mask))
+    x = node_shuffle(model.shuffle, adaptive_fusion(model.fusion, maps[1:]), neighbours[..., : model.k])
+    if model.upsampler_channel_attention:
+        x = channel_attention(model.gate, x)
+    dense = tf.reshape(coordinate_reconstructor(model.reconstruct, x), (batch, count, -1))
+    return tf.reshape(tf.gather(dense, tf.argsort(order), batch_dims=1), (batch, -1, 3))

@@ -1,0 +1,100 @@
+import json
+from dataclasses import fields
+
+import pytest
+import trimesh
+from matplotlib.image import imread
+
+import gcnma
+from gcnma import io
+from pointcore.training.run_folder import Progress
+from tests.helpers import run_python, sphere
+from tools import evaluate, main, train, upsample
+
+
+def fails(command, capsys, *arguments):
+    """Returns the one line that a refused command prints."""
+    with pytest.raises(SystemExit) as caught:
+        command.main(arguments)
+    output, errors = capsys.readouterr()
+    assert caught.value.code and not output and errors.count("\n") == 1
+    return errors
+
+
+def test_the_sample_is_densified_quietly_beside_a_users_files(tmp_path):
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "sample_dense.ply").write_text("mine")
+    result = run_python("-m", "tools.upsample", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert all(line.startswith("Upsampling") for line in result.stderr.splitlines() if line.strip())
+    assert (tmp_path / "sample_dense.ply").read_text() == "mine"
+    assert len(io.read(tmp_path / "sample_dense_2.ply")) == 4 * len(io.read(gcnma.SAMPLE))
+    assert "sample_dense_2.ply" in result.stdout and "sample_dense_2.png" in result.stdout
+    ink = imread(tmp_path / "sample_dense_2.png")[60:, :, :3].min(axis=-1) < 0.9
+    assert ink[:, ink.shape[1] // 2 :].sum() > 2 * ink[:, : ink.shape[1] // 2].sum() > 0
+
+
+@pytest.mark.parametrize("verb", main.VERBS)
+@pytest.mark.parametrize(("flag", "status"), [("--help", 0), ("--wrong", 2)])
+def test_help_and_a_wrong_flag_do_not_load_tensorflow(verb, flag, status):
+    result = run_python("-X", "importtime", "-m", "tools.main", verb, flag)
+    assert result.returncode == status and "tensorflow" not in result.stderr
+    assert "'wrong'" in result.stderr if status else "--flagfile" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "argument", "cause"),
+    [
+        (upsample, "--input=absent.ply", "absent.ply: no such file"),
+        (upsample, "--input=", "--input is required"),
+        (upsample, "--input=empty.xyz", "empty.xyz has too few points"),
+        (upsample, "--ratio=1", "--ratio=1"),
+        (upsample, "--model=absent", "absent is not a shipped preset"),
+        (upsample, "scan.ply", "Unexpected argument"),
+        (evaluate, "--data=.", "not a test folder"),
+        (evaluate, "--report=a.json", "--data is required"),
+        (train, "--flagfile=absent.cfg", "absent.cfg"),
+        (train, "--recipe=absent", "gcnma_pu1k"),
+        (train, "--data=absent", "absent: no such"),
+        (train, "--batch_size=0", "`batch_size`"),
+        (train, "--dilations=1,x", "--dilations"),
+        (train, "--mask=round", "`mask`"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(command, argument, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty.xyz").touch()
+    assert cause in fails(command, capsys, argument)
+    assert [path.name for path in tmp_path.iterdir()] == ["empty.xyz"]
+
+
+def test_evaluate_prints_and_stores_each_shape_and_the_mean(tmp_path, capsys):
+    (tmp_path / "original_meshes").mkdir()
+    for seed, name in enumerate("ab"):
+        trimesh.creation.icosphere().export(tmp_path / "original_meshes" / f"{name}.off")
+        for folder, count in (("input_300", 300), ("gt_1200", 1200)):
+            io.write(tmp_path / "input_300" / folder / f"{name}.xyz", io.PointCloud(sphere(count, seed)))
+    evaluate.main([f"--data={tmp_path}", f"--report={tmp_path}/figures.json"])
+    header, *rows, _ = (line.split() for line in capsys.readouterr().out.splitlines())
+    report = json.loads((tmp_path / "figures.json").read_text())
+    assert header[-4:] == ["cd", "hd", "p2f", "cd_shared"] and [row[0] for row in rows] == ["a", "b", "mean"]
+    assert float(rows[2][1]) == pytest.approx(500 * sum(s["cd"] for s in report["shapes"].values()), abs=1e-3)
+    assert "only input_300" in fails(evaluate, capsys, f"--data={tmp_path}", "--inputs=noisy_300")
+    assert "gt_600 has no file" in fails(evaluate, capsys, f"--data={tmp_path}", "--ratio=2")
+
+
+def test_every_setting_has_a_flag():
+    settings = {*gcnma.GCNMA().arguments(), *(field.name for field in fields(gcnma.data.PatchSettings))}
+    assert settings - set(train.FLAGS) == {"normals"}
+
+
+@pytest.mark.parametrize("recipe", ["gcnma_pu1k", "gcnma_pugan", "gcnma_x4"])
+def test_a_recipe_builds_its_model_and_flags_override_it(recipe, monkeypatch):
+    received = {}
+    monkeypatch.setattr(gcnma, "train", lambda *_, **options: received.update(options) or Progress())
+    train.main(["--seed=7", f"--recipe={recipe}"])
+    expected = gcnma.GCNMA.from_preset(recipe) if recipe == "gcnma_x4" else gcnma.GCNMA()
+    model = gcnma.GCNMA(**{name: received[name] for name in expected.arguments() if name in received})
+    assert model.arguments() == expected.arguments() and received["seed"] == 7
+    if recipe != "gcnma_x4":
+        assert (received["learning_rate"], received["batch_size"], received["epochs"]) == (1e-4, 64, 200)
