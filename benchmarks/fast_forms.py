@@ -6,18 +6,13 @@ python -m benchmarks.fast_forms
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 import gcnma
-from benchmarks.timing import compare
+from benchmarks.timing import clouds, compare
 from pointcore.backend import keras
 from tests.reference import gcnma as literal
 from tests.reference import ops as literal_ops
-
-
-def clouds(batch: int, count: int) -> tf.Tensor:
-    return tf.constant(np.random.default_rng(count).normal(size=(batch, count, 3)), tf.float32)
 
 
 def under_xla(function: Callable[..., tf.Tensor], *inputs: tf.Tensor) -> Callable[[], Any]:

@@ -4,10 +4,15 @@ import time
 from collections.abc import Callable, Mapping
 
 import numpy as np
+import tensorflow as tf
+
+
+def clouds(batch: int, count: int) -> tf.Tensor:
+    return tf.constant(np.random.default_rng(count).normal(size=(batch, count, 3)), tf.float32)
 
 
 def compare(title: str, rivals: Mapping[str, Callable[[], object]], rounds: int = 7) -> None:
-    """Prints each rival's first call, which compiles, its median after that, and its ratio to the first rival."""
+    """Prints each rival's median, its ratio to the first rival's, and its first call, which compiles."""
     seconds = np.array([[_time(function) for function in rivals.values()] for _ in range(rounds + 1)])
     medians = np.median(seconds[1:], axis=0)
     print(title)

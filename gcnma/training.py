@@ -1,8 +1,7 @@
 """Training the upsampler: what `tools.train` calls."""
 
-import inspect
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from pointcore.atomic import PathLike
 from pointcore.backend import keras
 from pointcore.errors import within
 from pointcore.training import loop
+from pointcore.training.options import deal_out, inherit_weights, source_flags
 from pointcore.training.run_folder import Progress, RunFolder
 from pointcore.training.settings import TrainingSettings
 
@@ -22,6 +22,7 @@ def train(
     run_dir: PathLike,
     data: PathLike | None = None,
     *,
+    init: PathLike | None = None,
     report: Callable[[str], None] = print,
     cache_dir: PathLike | None = None,
     plane_weight: float = 0.0,
@@ -32,32 +33,27 @@ def train(
     Args:
         run_dir: Receives `flags.cfg`, `best/`, `last/` and `logs/`.
         data, cache_dir: As for `data.load`.
+        init: A preset or run to fine-tune.
         report: Receives a line for each epoch.
         plane_weight: Above 0, trains with `losses.SurfaceChamfer` and not the paper's `losses.Chamfer`.
         options: Arguments of `GCNMA`, and fields of `data.PatchSettings` and `TrainingSettings`.
     """
-    of_model, of_patches, of_training = _sort_options(options)
+    parent = GCNMA.from_preset(init) if init else None
+    options = (parent.arguments() if parent else {}) | options
+    of_model, of_patches, of_training = deal_out(options, GCNMA, PatchSettings, TrainingSettings)
     settings = TrainingSettings(**of_training)
     patch_settings = PatchSettings(**of_patches, normals=within("plane_weight", plane_weight, 0) > 0)
     keras.utils.set_random_seed(settings.seed)
     model = GCNMA(**of_model)  # Before the data, so that a wrong argument is reported at once.
+    if parent:
+        inherit_weights(model, parent)
     patches = open_patches(data, patch_settings, cache_dir)
     model.set_patch_size(patches.settings.input_size)
 
-    flags = {"task": "upsampling", "data": Path(data).resolve() if data else "", "plane_weight": plane_weight}
+    flags = source_flags("upsampling", data, init) | {"plane_weight": plane_weight}
     flags |= model.arguments() | asdict(patches.settings)
     del flags["normals"]
     loss = losses.SurfaceChamfer(plane_weight) if plane_weight else losses.Chamfer()
     figures = [metrics.Chamfer(), metrics.Hausdorff()]
     task = loop.Task(model, loss, figures, patches.training, patches.validation, flags)
     return loop.train(task, settings, RunFolder(Path(run_dir)), report)
-
-
-def _sort_options(options: dict[str, Any]) -> list[dict[str, Any]]:
-    owners = [
-        set(inspect.signature(GCNMA.__init__).parameters),
-        *({field.name for field in fields(cls)} for cls in (PatchSettings, TrainingSettings)),
-    ]
-    if unknown := set(options).difference(*owners):
-        raise TypeError(f"train() got unknown options: {', '.join(sorted(unknown))}")
-    return [{name: value for name, value in options.items() if name in names} for names in owners]

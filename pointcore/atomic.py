@@ -1,8 +1,9 @@
 """Files that appear whole or not at all."""
 
+import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,6 +33,19 @@ def write_text(path: PathLike, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def write_json(path: PathLike, content: object) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def unused_path(stem: str, suffix: str) -> Path:
+    """A name that the user did not choose must not replace a file."""
+    path, number = Path(stem + suffix), 1
+    while path.exists():
+        number += 1
+        path = Path(f"{stem}_{number}{suffix}")
+    return path
+
+
 def remove_drafts(folder: Path) -> None:
     """Removes what a killed process left. Nothing else may be writing under `folder`."""
     for draft in folder.rglob(f"{DRAFT_PREFIX}*"):
@@ -46,3 +60,17 @@ def check_writable(path: PathLike) -> None:
     folder = next(parent for parent in target.parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"Cannot write {path}: {folder} is not a writable folder.")
+
+
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """Refuses outputs that cannot be written, or that are an input under any name."""
+
+    def identity(path: PathLike) -> tuple[int, int]:
+        status = Path(path).stat()
+        return status.st_dev, status.st_ino
+
+    sources = {identity(path) for path in inputs if Path(path).exists()}
+    for path in outputs:
+        check_writable(path)
+        if Path(path).exists() and identity(path) in sources:
+            raise InputError(f"Cannot write {path}: it is the input.")

@@ -57,7 +57,10 @@ def optimizer_state(model: Any) -> dict[str, Any]:
         optimizer.build(model.trainable_weights)
     names = {id(weight): name for name, weight in named_weights(model)}
     state = {"iterations": optimizer.iterations}
-    for slot, variables in (("momentum", optimizer._momentums), ("velocity", optimizer._velocities)):
+    slots = {"momentum": optimizer._momentums, "velocity": optimizer._velocities}
+    if optimizer.use_ema:
+        slots["average"] = optimizer._model_variables_moving_average
+    for slot, variables in slots.items():
         for weight, variable in zip(model.trainable_weights, variables, strict=True):
             state[f"{slot}/{names[id(weight)]}"] = variable
     return state

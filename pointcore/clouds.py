@@ -44,7 +44,7 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     chosen_at = np.full(len(points), -np.inf)
     chosen_at[0] = np.inf
     while (widest := gaps.max()) > 0 and (chosen := np.count_nonzero(chosen_at >= widest)) < count:
-        contenders = min(2 * chosen, len(points))
+        contenders = min(2 * int(chosen), len(points))
         rows = np.argpartition(gaps, -contenders)[-contenders:]
         rows = rows[gaps[rows] > widest * CONTENDING]
         rows = rows[np.argsort(-gaps[rows], kind="stable")]

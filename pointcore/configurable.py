@@ -5,12 +5,22 @@ from typing import Any
 
 
 class Configurable:
+    @classmethod
+    def argument_names(cls) -> list[str]:
+        """Returns the named arguments of the constructor, and of those that it passes keywords to."""
+        own = [base for base in cls.__mro__ if issubclass(base, Configurable) and "__init__" in vars(base)]
+        parameters = [p for base in own for p in inspect.signature(base.__init__).parameters.values()]
+        return list(
+            dict.fromkeys(p.name for p in parameters if p.kind is not p.VAR_KEYWORD and p.name != "self")
+        )
+
     def arguments(self) -> dict[str, Any]:
-        """Returns every named argument of the constructor, defaults included."""
-        parameters = inspect.signature(type(self).__init__).parameters.values()
-        names = [p.name for p in parameters if p.kind is not p.VAR_KEYWORD and p.name != "self"]
-        values = {name: getattr(self, name) for name in names if hasattr(self, name)}
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+        """Returns the constructor's arguments, defaults included, as JSON would hold them."""
+        return {name: _plain(getattr(self, name)) for name in self.argument_names() if hasattr(self, name)}
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), **self.arguments()}  # type: ignore[misc]
+
+
+def _plain(value: Any) -> Any:
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,6 +1,8 @@
-"""Pictures of clouds."""
+"""Pictures of clouds and results. Clouds are drawn with z up."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +11,10 @@ from pointcore.atomic import PathLike
 from pointcore.errors import InputError
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
-PIXELS = 900
+PIXELS, DPI = 900, 100
 AZIMUTH, ELEVATION = np.radians(-55), np.radians(25)
+# Names are the user's text, so a dollar sign in one is not mathematics.
+PLAIN = {"parse_math": False}
 
 
 def check_writable(path: PathLike) -> None:
@@ -20,45 +24,91 @@ def check_writable(path: PathLike) -> None:
 
 
 def before_and_after(path: PathLike, before: np.ndarray, after: np.ndarray) -> None:
-    """Draws two clouds side by side, with the same view and dot size, z up and coloured by depth."""
-    from matplotlib.figure import Figure
-
-    origin = before.mean(axis=0)
-    views = [(cloud - origin) @ _camera().T for cloud in (before, after)]
-    low, high = np.quantile(views[0], [0.001, 0.999], axis=0)  # Stray points do not set the frame.
-    margin = 0.04 * ((high - low).max() or 1)
-    low, high = low - margin, high + margin
-    dot = int(np.clip(0.4 * PIXELS / np.sqrt(len(after)), 1, 4))
-    images = [_render(view, low, high, dot) for view in views]
-
-    height, width = images[0].shape
-    figure = Figure(figsize=(2 * max(width, 300) / 100, (height + 50) / 100), dpi=100)
-    for column, (title, cloud, image) in enumerate(
-        zip(("Before", "After"), (before, after), images, strict=True)
-    ):
-        axes = figure.add_axes((column / 2, 0, 0.5, height / (height + 50)))
+    """Draws two clouds side by side, with the same view and dot size, coloured by depth."""
+    view = _View(before, len(after))
+    figure = _figure(2 * max(view.width, 300), view.height + 50)
+    for column, (title, cloud) in enumerate((("Before", before), ("After", after))):
+        front, nearness = view.render(cloud)
+        axes = figure.add_axes((column / 2, 0, 0.5, view.height / (view.height + 50)))
+        image = np.ma.masked_array(nearness[front], front < 0)
         axes.imshow(image, cmap="viridis_r", vmin=-0.15, vmax=1, origin="lower", interpolation="nearest")
         axes.set_title(f"{title}: {len(cloud):,} points", fontsize=15)
         axes.set_axis_off()
+    _save(figure, path)
+
+
+def labelled(path: PathLike, points: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> None:
+    """Draws a cloud with a colour for each label, darker with depth, and a legend."""
+    from matplotlib import colormaps
+    from matplotlib.patches import Patch
+
+    present, places = np.unique(labels, return_inverse=True)
+    paired = np.array(colormaps["tab20"].colors)  # type: ignore[attr-defined]
+    colours = np.resize([*paired[::2], *paired[1::2]], (len(present), 3))
+    view = _View(points, len(points) // 4)
+    front, nearness = view.render(points)
+    shaded = colours[places] * (0.55 + 0.45 * nearness.clip(0, 1))[:, None]
+    figure = _figure(view.width, view.height)
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.imshow(np.where(front[..., None] < 0, 1, shaded[front]), origin="lower", interpolation="nearest")
+    axes.set_axis_off()
+    patches = [Patch(color=colour) for colour in colours]
+    legend = axes.legend(
+        patches, ["name"] * len(present), loc="upper left", bbox_to_anchor=(1, 1), fontsize=14
+    )
+    for text, label in zip(legend.get_texts(), present, strict=True):
+        text.set(text=names[label], **PLAIN)
+    _save(figure, path, bbox_inches="tight")
+
+
+def confusion_matrix(path: PathLike, counts: np.ndarray, names: Sequence[str]) -> None:
+    """Draws each true label's row as shares of that row, with the counts written in if they fit."""
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    side = int(np.clip(18 * len(names), 700, 4000))
+    figure = _figure(side, side)
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    axes.set_xticks(range(len(names)), names, rotation=90, **PLAIN)
+    axes.set_yticks(range(len(names)), names, **PLAIN)
+    axes.set(xlabel="Predicted", ylabel="True")
+    for row, column in np.argwhere(counts) if len(names) <= 20 else ():
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
+    _save(figure, path, bbox_inches="tight")
+
+
+class _View:
+    """A camera that frames a cloud. Its depth buffer costs far less than a scatter plot."""
+
+    def __init__(self, points: np.ndarray, dots: int) -> None:
+        towards = np.array([np.cos(AZIMUTH), np.sin(AZIMUTH), np.tan(ELEVATION)]) * np.cos(ELEVATION)
+        right = np.array([-np.sin(AZIMUTH), np.cos(AZIMUTH), 0])
+        self.axes = np.array([right, np.cross(towards, right), towards]).T
+        low, high = np.quantile(points @ self.axes, [0.001, 0.999], axis=0)  # Strays do not set the frame.
+        margin = 0.04 * ((high - low).max() or 1)
+        self.low, self.span = low - margin, high - low + 2 * margin
+        self.pixel = self.span[:2].max() / PIXELS
+        self.width, self.height = np.ceil(self.span[:2] / self.pixel).astype(int)
+        self.dot = int(np.clip(0.4 * PIXELS / np.sqrt(dots), 1, 8))
+
+    def render(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the front point's row at each pixel, or −1, and each point's nearness from 0 to 1."""
+        seen = points @ self.axes - self.low
+        rows = np.flatnonzero(((seen >= 0) & (seen < self.span))[:, :2].all(axis=1))
+        rows = rows[np.argsort(seen[rows, 2])]
+        across, up = (seen[rows, :2] / self.pixel).astype(int).T
+        ranks = np.full((self.height + self.dot, self.width + self.dot), -1)
+        for dy, dx in np.ndindex(self.dot, self.dot):
+            np.maximum.at(ranks, (up + dy, across + dx), np.arange(len(rows)))
+        return np.append(rows, -1)[ranks[: self.height, : self.width]], seen[:, 2] / self.span[2]
+
+
+def _figure(width: int, height: int) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width / DPI, height / DPI), dpi=DPI)
+
+
+def _save(figure: Any, path: PathLike, **options: Any) -> None:
     with atomic.replacing(path) as draft:
-        figure.savefig(draft)
-
-
-def _camera() -> np.ndarray:
-    """Returns the rows right, up, and towards the viewer."""
-    towards = np.array([np.cos(AZIMUTH), np.sin(AZIMUTH), np.tan(ELEVATION)]) * np.cos(ELEVATION)
-    right = np.array([-np.sin(AZIMUTH), np.cos(AZIMUTH), 0])
-    return np.array([right, np.cross(towards, right), towards])
-
-
-def _render(view: np.ndarray, low: np.ndarray, high: np.ndarray, dot: int) -> np.ndarray:
-    """Returns the nearness of the front point at each pixel. A depth buffer costs far less than a scatter."""
-    pixel = (high - low)[:2].max() / PIXELS
-    width, height = np.ceil((high - low)[:2] / pixel).astype(int)
-    view = view[((view >= low) & (view < high))[:, :2].all(axis=1)]
-    column, row = ((view - low)[:, :2] / pixel).astype(int).T
-    nearness = (view[:, 2] - low[2]) / (high[2] - low[2])
-    image = np.full((height + dot, width + dot), np.nan)
-    for down, across in np.ndindex(dot, dot):
-        np.fmax.at(image, (row + down, column + across), nearness)
-    return image
+        figure.savefig(draft, **options)

@@ -1,7 +1,7 @@
 """Presets: a folder with `config.json` and `weights.h5` that opens under both Kerases, and runs no code."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -24,40 +24,48 @@ Model = TypeVar("Model", bound="PresetModel")
 
 
 class PresetModel(Configurable, keras.Model):
-    """A model that has its weights from construction, and is stored by its arguments."""
+    """A model whose arguments are enough to build it."""
 
     shipped_presets: ClassVar[Path]
 
     @classmethod
     def from_preset(cls: type[Model], preset: PathLike) -> Model:
         """Loads a shipped model by name, a preset folder, or the best model of a training run."""
-        folder = cls._find(preset)
-        with _blaming(folder / CONFIG):
-            config = json.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
-            if config["format_version"] > FORMAT_VERSION:
-                raise InputError(f"format {config['format_version']} needs a newer gcnma-pcgat")
-            if config["model"] != cls.__name__:
-                raise InputError(f"it describes a {config['model']}, not a {cls.__name__}")
-            model = cls(**config["arguments"])
-        restore(folder, "model", dict(named_weights(model)))
-        return model
+        return load_any(preset, [cls])
 
     def save_to_preset(self, folder: PathLike) -> None:
         """Writes the arguments and weights to a folder that `from_preset` opens."""
+        if not self.built:
+            raise InputError("The model has no weights yet: call it once first.")
         save(self, Path(folder))
 
-    @classmethod
-    def _find(cls, preset: PathLike) -> Path:
-        shipped = {path.parent.name: path.parent for path in cls.shipped_presets.glob(f"*/{CONFIG}")}
-        if isinstance(preset, str) and preset in shipped:
-            return shipped[preset]
-        for folder in (Path(preset), Path(preset) / BEST):
-            if (folder / CONFIG).is_file():
-                return folder
-        raise InputError(
-            f"{preset} is not a shipped preset ({', '.join(sorted(shipped))}), a preset folder, "
-            "or a run that has finished an epoch."
-        )
+
+def load_any(preset: PathLike, classes: Sequence[type[Model]]) -> Model:
+    """Loads a preset as whichever of these classes it describes. No other class is ever built."""
+    folder = _find(preset, {cls.shipped_presets for cls in classes})
+    by_name = {cls.__name__: cls for cls in classes}
+    with _blaming(folder / CONFIG):
+        config = json.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
+        if config["format_version"] > FORMAT_VERSION:
+            raise InputError(f"format {config['format_version']} needs a newer gcnma-pcgat")
+        if config["model"] not in by_name:
+            raise InputError(f"it describes a {config['model']}, not a {' or '.join(by_name)}")
+        model = by_name[config["model"]](**config["arguments"])
+    restore(folder, "model", dict(named_weights(model)))
+    return model
+
+
+def _find(preset: PathLike, roots: set[Path]) -> Path:
+    shipped = {path.parent.name: path.parent for root in roots for path in root.glob(f"*/{CONFIG}")}
+    if isinstance(preset, str) and preset in shipped:
+        return shipped[preset]
+    for folder in (Path(preset), Path(preset) / BEST):
+        if (folder / CONFIG).is_file():
+            return folder
+    raise InputError(
+        f"{preset} is not a shipped preset for this task ({', '.join(sorted(shipped))}), a preset folder, "
+        "or a run that has finished an epoch."
+    )
 
 
 def save(model: PresetModel, folder: Path, **groups: Mapping[str, Any]) -> None:

@@ -1,12 +1,14 @@
 """Data and checks that many tests share."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose
 
@@ -50,7 +52,9 @@ def randomise(layer):
         weight.assign(weight + 0.05 * normal(*weight.shape, seed=number))
 
 
-def assert_same_values_and_gradients(fast, literal, inputs, weights=(), jit=False):
+def assert_same_values_and_gradients(fast, literal, inputs, weights=(), jit=False, least=0.01):
+    """Allows 1e-4 of each tensor's largest entry, or of `least` if that is more."""
+
     def with_gradients(function):
         tensors = [tf.constant(array) for array in inputs]
         with tf.GradientTape() as tape:
@@ -63,7 +67,7 @@ def assert_same_values_and_gradients(fast, literal, inputs, weights=(), jit=Fals
         tf.function(with_gradients, jit_compile=True, autograph=False)(fast) if jit else with_gradients(fast)
     )
     for actual, expected in zip(ours, with_gradients(literal), strict=True):
-        assert_allclose(actual, expected, rtol=0, atol=1e-4 * max(np.abs(expected).max(), 0.01))
+        assert_allclose(actual, expected, rtol=0, atol=1e-4 * max(np.abs(expected).max(), least))
 
 
 def write_patch_file(path, count=20, sizes=(16, 64)):
@@ -87,3 +91,20 @@ def run_python(*arguments, **options):
     process = start_python(*arguments, **options)
     output, errors = process.communicate(timeout=300)
     return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+
+
+def fails(command, capsys, *arguments):
+    """Returns the one line that a refused command prints."""
+    with pytest.raises(SystemExit) as caught:
+        command.main(arguments)
+    output, errors = capsys.readouterr()
+    assert caught.value.code and not output and errors.count("\n") == 1
+    return errors
+
+
+def largest_tensor(function, *inputs):
+    """Returns the most elements in any tensor of a compiled function, before XLA fuses any away."""
+    program = function.experimental_get_compiler_ir(*inputs)(stage="hlo")
+    return max(
+        np.prod(np.array(shape.split(","), int)) for shape in re.findall(r"[fs]32\[([\d,]+)\]", program)
+    )

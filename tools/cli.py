@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NoReturn
 
 from absl import flags
@@ -51,10 +51,26 @@ def require(values: flags.FlagValues, name: str) -> None:
         raise InputError(f"--{name} is required. See --help.")
 
 
-def define_model(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model", "gcnma_x4", "A shipped preset, a preset folder or a run folder.", values)
+def refuse(values: flags.FlagValues, names: Iterable[str], subject: str) -> None:
+    """A flag that would be ignored is a mistake."""
+    for name in names:
+        if values[name].value is not None:
+            raise InputError(f"--{name} does not apply to {subject}.")
+
+
+def define_model(values: flags.FlagValues, default: str) -> None:
+    flags.DEFINE_string("model", default, "A shipped preset, a preset folder or a run folder.", values)
+
+
+def define_ratio(values: flags.FlagValues) -> None:
     flags.DEFINE_integer(
         "ratio", None, "Output points for each input point (default: the model's).", 2, None, values
+    )
+
+
+def define_up_axis(values: flags.FlagValues) -> None:
+    flags.DEFINE_enum(
+        "up_axis", None, ["y", "z"], "y or z: what is up in the data, if not the model's.", values
     )
 
 

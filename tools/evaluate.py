@@ -1,45 +1,78 @@
-"""Scores an upsampler on a test folder in PU-GCN's layout."""
+"""Scores an upsampler on a test folder in PU-GCN's layout, or a pcgat model on a labelled data set."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from absl import flags
 
-from pointcore import atomic
+from pointcore import atomic, plots
 from tools import cli
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("data", None, "The folder with original_meshes/ and input_N/.", FLAGS)
+cli.define_model(FLAGS, "gcnma_x4")
 flags.DEFINE_string(
-    "inputs", None, "The inputs' folder, such as noisy_2048 (default: the largest input_N).", FLAGS
+    "data", None, "The data set, recognised by its files. Empty is pcgat's generated shapes.", FLAGS
 )
 flags.DEFINE_string("report", None, "A JSON file to write the figures to, unscaled.", FLAGS)
-cli.define_model(FLAGS)
+flags.DEFINE_string("inputs", None, "[upsampling] The inputs' folder (default: the largest input_N).", FLAGS)
+cli.define_ratio(FLAGS)
+flags.DEFINE_string(
+    "split", None, "[pcgat] test, validation or train (default: test, if there is one).", FLAGS
+)
+flags.DEFINE_string(
+    "preview", None, "[pcgat] The confusion matrix's picture (default: confusion.png).", FLAGS
+)
+cli.define_up_axis(FLAGS)
 
 
 def evaluate() -> None:
-    cli.require(FLAGS, "data")
+    if FLAGS.data is None:
+        cli.require(FLAGS, "data")
     if FLAGS.report:
         atomic.check_writable(FLAGS.report)
+    if FLAGS.preview:
+        plots.check_writable(FLAGS.preview)
 
     import gcnma
+    import pcgat
+    from pointcore.presets import load_any
 
-    result = gcnma.evaluate(FLAGS.data, FLAGS.model, FLAGS.inputs, FLAGS.ratio, progress=True)
-    rows = [*result.shapes.items(), ("mean", result.mean)]
-    corner = "x 1e-3"
-    width = max(len(corner), *(len(name) for name, _ in rows))
-    print(corner.ljust(width), *(f"{name:>9}" for name in result.mean))
-    for name, figures in rows:
-        print(name.ljust(width), *(f"{1000 * value:9.3f}" for value in figures.values()))
-    print(f"Median time to upsample a shape: {result.seconds:.3f} s")
+    model: Any = load_any(FLAGS.model, [gcnma.GCNMA, pcgat.Classifier, pcgat.PartSegmenter])
+    if isinstance(model, gcnma.GCNMA):
+        cli.refuse(FLAGS, ("split", "preview", "up_axis"), "an upsampler")
+        report = _show_upsampling(gcnma.evaluate(FLAGS.data, model, FLAGS.inputs, FLAGS.ratio, progress=True))
+    else:
+        cli.refuse(FLAGS, ("inputs", "ratio"), "a pcgat model")
+        report = _show_labelling(pcgat.evaluate(FLAGS.data, model, FLAGS.split, FLAGS.up_axis, progress=True))
     if FLAGS.report:
-        report = {
-            "format_version": 1,
-            "mean": result.mean,
-            "shapes": result.shapes,
-            "seconds": result.seconds,
-        }
-        atomic.write_text(FLAGS.report, json.dumps(report, indent=2) + "\n")
+        atomic.write_json(FLAGS.report, {"format_version": 1, **report})
+
+
+def _show_upsampling(result: Any) -> dict[str, Any]:
+    rows = [*result.shapes.items(), ("mean", result.mean)]
+    _print_table("x 1e-3", [(name, {k: f"{1000 * v:.3f}" for k, v in row.items()}) for name, row in rows])
+    print(f"Median time to upsample a shape: {result.seconds:.3f} s")
+    return {"mean": result.mean, "shapes": result.shapes, "seconds": result.seconds}
+
+
+def _show_labelling(result: Any) -> dict[str, Any]:
+    rows = result.classes.items()
+    cells = [
+        (name, {k: str(v) if k == "shapes" else f"{v:.1%}" for k, v in row.items()}) for name, row in rows
+    ]
+    _print_table(result.split, cells)
+    for name, value in result.mean.items():
+        print(f"{name}: {value:.2%}")
+    picture = FLAGS.preview or atomic.unused_path("confusion", ".png")
+    result.draw_confusion(picture)
+    print(f"Drew the confusion matrix in {picture}")
+    return vars(result) | {"confusion": result.confusion.tolist()}
+
+
+def _print_table(corner: str, rows: Sequence[tuple[str, Mapping[str, str]]]) -> None:
+    width = max(len(corner), *(len(name) for name, _ in rows))
+    for name, cells in [(corner, list(rows[0][1])), *((name, row.values()) for name, row in rows)]:
+        print(name.ljust(width), *(cell.rjust(9) for cell in cells))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

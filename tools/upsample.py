@@ -5,13 +5,15 @@ from pathlib import Path
 
 from absl import flags
 
+from pointcore.atomic import unused_path
 from tools import cli
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("input", None, "An XYZ or PLY file (default: the sample).", FLAGS)
 flags.DEFINE_string("output", None, "An XYZ or PLY file (default: NAME_dense in the current folder).", FLAGS)
 flags.DEFINE_string("preview", None, "A before-and-after picture to draw, such as dense.png.", FLAGS)
-cli.define_model(FLAGS)
+cli.define_model(FLAGS, "gcnma_x4")
+cli.define_ratio(FLAGS)
 
 
 def upsample() -> None:
@@ -19,8 +21,8 @@ def upsample() -> None:
     if not is_sample:
         cli.require(FLAGS, "input")
     named_after = Path("sample.ply" if is_sample else FLAGS.input)
-    output = Path(FLAGS.output or _unused(f"{named_after.stem}_dense", named_after.suffix))
-    preview = FLAGS.preview or (_unused(str(output.with_suffix("")), ".png") if is_sample else None)
+    output = Path(FLAGS.output or unused_path(f"{named_after.stem}_dense", named_after.suffix))
+    preview = FLAGS.preview or (unused_path(str(output.with_suffix("")), ".png") if is_sample else None)
 
     import gcnma
 
@@ -34,15 +36,6 @@ def upsample() -> None:
     )
     if preview:
         print(f"Drew before and after in {Path(preview).resolve()}")
-
-
-def _unused(stem: str, suffix: str) -> Path:
-    """A name that the user did not choose must not replace a file."""
-    path, number = Path(stem + suffix), 1
-    while path.exists():
-        number += 1
-        path = Path(f"{stem}_{number}{suffix}")
-    return path
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -14,9 +14,8 @@ from pointcore.atomic import PathLike
 from pointcore.batches import Examples
 from pointcore.clouds import unit_sphere
 from pointcore.errors import InputError
-from pointcore.io.mesh import MESH_SUFFIXES
+from pointcore.io.folders import HDF5_SUFFIXES, SHAPE_SUFFIXES, files_under
 
-HDF5_SUFFIXES = (".h5", ".hdf5")
 # Validation takes every eighth shape. The published files do not name their shapes, but keep each one's
 # patches together, so there it takes every twentieth of a hundred stretches.
 SHAPE_STRIDE = 8
@@ -25,25 +24,14 @@ STRETCHES, STRETCH_STRIDE = 100, 20
 
 def open_patches(path: PathLike | None, settings: PatchSettings, cache_dir: PathLike | None) -> "PatchFile":
     """Recognises a data set by its files. No path means generated shapes."""
-    files = _data_files(Path(path)) if path else []
+    suffixes = (*HDF5_SUFFIXES, *SHAPE_SUFFIXES)
+    files = files_under(Path(path), suffixes) if path else []
+    if path and not files:
+        raise InputError(f"{path} holds no training data ({', '.join(suffixes)}).")
     published = [file for file in files if file.suffix.lower() in HDF5_SUFFIXES]
     if len(published) > 1:
         raise InputError(f"{path} holds {len(published)} HDF5 files: name one, such as {published[0]}.")
     return PatchFile(published[0] if published else cached_patches(files, settings, cache_dir), settings)
-
-
-def _data_files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise InputError(f"Cannot read {path}: no such file or folder.")
-    suffixes = sorted({*HDF5_SUFFIXES, *MESH_SUFFIXES, *io.FORMATS})
-    found = [path] if path.is_file() else sorted(path.rglob("*"), key=Path.as_posix)
-    visible = [
-        file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
-    files = [file for file in visible if file.suffix.lower() in suffixes and file.is_file()]
-    if not files:
-        raise InputError(f"{path} holds no training data ({', '.join(suffixes)}).")
-    return files
 
 
 class PatchFile:
@@ -105,11 +93,13 @@ class PatchFile:
             (truths[..., :3] - centre) / radius,
             *([truths[..., 3:]] if self.normals is not None else []),
         ]
-        sigmas = rng.uniform(*settings.noise, count) * (rng.random(count) < settings.noisy_fraction)
+        sigmas = rng.uniform(min(settings.noise), max(settings.noise), count) * (
+            rng.random(count) < settings.noisy_fraction
+        )
         inputs = augmentation.jittered(rng, inputs, sigmas)
         if augment:
             turn = augmentation.random_rotations(rng, count) if settings.rotate else np.eye(3)
-            scale = rng.uniform(*settings.scale, (count, 1, 1))
+            scale = rng.uniform(min(settings.scale), max(settings.scale), (count, 1, 1))
             inputs, parts = inputs @ turn * scale, [parts[0] @ turn * scale, *(n @ turn for n in parts[1:])]
         return inputs.astype(np.float32), np.concatenate(parts, axis=-1, dtype=np.float32)
 

@@ -12,7 +12,7 @@ from gcnma.data.settings import PatchSettings
 from pointcore import io
 from pointcore.clouds import distinct_rows, farthest_points, finite_rows, normalised, unit_sphere
 from pointcore.errors import InputError
-from pointcore.io.mesh import read_mesh
+from pointcore.io.mesh import read_mesh, sample_mesh
 from pointcore.ops.normals import estimate_normals
 
 # Farthest-point sampling of this many times the points gives a Poisson-disk set.
@@ -67,12 +67,10 @@ def surfaces_of_file(path: Path, settings: PatchSettings, rng: np.random.Generat
 
 
 def surface_of_mesh(mesh: Any, settings: PatchSettings, rng: np.random.Generator) -> Surface:
-    from trimesh.sample import sample_surface
-
     count, factor = _most_points(settings), settings.truth_factor
-    sparse, _ = sample_surface(mesh, INPUT_OVERSAMPLING * count, seed=rng)
-    dense, faces = sample_surface(mesh, TRUTH_OVERSAMPLING * factor * count, seed=rng)
-    return Surface.from_pools(sparse, np.hstack([dense, mesh.face_normals[faces]]), count, factor)
+    sparse = sample_mesh(mesh, INPUT_OVERSAMPLING * count, rng).points
+    dense = sample_mesh(mesh, TRUTH_OVERSAMPLING * factor * count, rng)
+    return Surface.from_pools(sparse, np.column_stack(list(dense.columns().values())), count, factor)
 
 
 def _surfaces_of_scan(

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from pointcore.backend import register
 from pointcore.errors import InputError, whole_number
-from pointcore.layers.base import Layer, channels_of, dense
+from pointcore.layers.base import Layer, channels_of_each, dense
 from pointcore.ops.padding import mean_over_points
 
 
@@ -32,12 +32,11 @@ class AdaptiveFusion(Layer):
         self.hidden_units = whole_number("hidden_units", hidden_units)
 
     def build(self, input_shape: Any) -> None:
-        is_list = all(hasattr(shape, "__len__") for shape in input_shape)
-        if not is_list or len({channels_of(shape) for shape in input_shape}) != 1:
-            raise InputError(f"`features` must be a list of tensors of one shape, not {input_shape}.")
-        maps, channels = len(input_shape), channels_of(input_shape[0])
-        self.hidden = dense(self, maps * channels, self.hidden_units, activation="relu", name="hidden")
-        self.score = dense(self, self.hidden_units, maps, name="score")
+        widths = channels_of_each(input_shape)
+        if len(set(widths)) != 1:
+            raise InputError(f"`features` must all have one width, not {widths}.")
+        self.hidden = dense(self, sum(widths), self.hidden_units, activation="relu", name="hidden")
+        self.score = dense(self, self.hidden_units, len(widths), name="score")
 
     def call(
         self, features: list[tf.Tensor], lengths: tf.Tensor | None = None, return_weights: bool = False

@@ -46,7 +46,7 @@ def resolve_model(model: ModelLike) -> GCNMA:
     return _default_model() if model in (None, DEFAULT_PRESET) else GCNMA.from_preset(model)
 
 
-def resolve_ratio(ratio: int | None, model: GCNMA) -> int:
+def resolve_ratio(ratio: float | None, model: GCNMA) -> int:
     if ratio is None:
         return model.ratio
     return whole_number("ratio", int(ratio) if isinstance(ratio, float) and ratio.is_integer() else ratio, 2)

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from gcnma.upsampling.clouds import ModelLike, descendants, resolve_model, resolve_ratio, surface_rows
-from pointcore import io, plots
+from pointcore import atomic, io, plots
 from pointcore.atomic import PathLike
 from pointcore.clouds import finite_rows
-from pointcore.errors import InputError
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "chair.xyz"
 
@@ -43,8 +42,7 @@ def upsample_file(
     io.check_writable(output)
     if preview:
         plots.check_writable(preview)
-    if Path(output).exists() and Path(input).exists() and Path(output).samefile(input):
-        raise InputError(f"Cannot write {output}: it is the input.")
+    atomic.check_outputs([output], [input])
     cloud = io.read(input)
     measured, parents = finite_rows(cloud.points), surface_rows(cloud.points, str(input))
     model = resolve_model(model)

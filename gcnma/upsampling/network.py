@@ -1,8 +1,5 @@
 """Runs a model over a whole cloud, one batch of patches at a time."""
 
-import functools
-from collections.abc import Callable
-
 import numpy as np
 import tensorflow as tf
 
@@ -10,6 +7,7 @@ from gcnma.model import GCNMA
 from gcnma.upsampling.lattice import to_lattice
 from gcnma.upsampling.patching import cover
 from pointcore.clouds import unit_sphere
+from pointcore.inference import compiled
 from pointcore.progress import progress_bar
 
 # Points in a batch. Small batches stay in a processor's cache; a GPU wants many more.
@@ -39,13 +37,5 @@ def _offsets(model: GCNMA, patches: np.ndarray, batch_size: int) -> np.ndarray:
     # One shape, whatever the cloud, so that the model compiles once.
     padded = np.pad(unit, [(0, batch_size - count), (0, model.patch_size - size), (0, 0)])
     lengths = None if size == model.patch_size else np.full(batch_size, size, np.int32)
-    dense = _compiled(model)(padded, lengths).numpy().reshape(batch_size, -1, model.ratio, 3)
+    dense = compiled(model)(padded, lengths).numpy().reshape(batch_size, -1, model.ratio, 3)
     return (dense[:count, :size] - unit[:, :, None]) * radius[..., None]
-
-
-@functools.lru_cache(4)
-def _compiled(model: GCNMA) -> Callable[[np.ndarray, np.ndarray | None], tf.Tensor]:
-    def run(points: tf.Tensor, lengths: tf.Tensor | None) -> tf.Tensor:
-        return model(points, lengths=lengths)
-
-    return tf.function(run, jit_compile=True, autograph=False)

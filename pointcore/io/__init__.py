@@ -11,7 +11,7 @@ from pointcore.errors import InputError
 from pointcore.io import ply, text
 from pointcore.io.cloud import PointCloud
 
-FORMATS: dict[str, ModuleType] = {".ply": ply, ".xyz": text}
+FORMATS: dict[str, ModuleType] = {".ply": ply, ".txt": text, ".xyz": text}
 
 
 def read(path: PathLike) -> PointCloud:

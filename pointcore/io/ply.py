@@ -20,7 +20,7 @@ def read(path: Path) -> PointCloud:
 
 def write(path: Path, cloud: PointCloud) -> None:
     columns = {"_".join(name.split()): _storable(name, values) for name, values in cloud.columns().items()}
-    table = np.rec.fromarrays(list(columns.values()), names=list(columns))
+    table = np.rec.fromarrays(list(columns.values()), [(name, data.dtype) for name, data in columns.items()])
     PlyData([PlyElement.describe(table, "vertex")], byte_order="<").write(path)
 
 

@@ -11,11 +11,17 @@ class Layer(Configurable, keras.layers.Layer):
     """A Keras layer whose config is its constructor's arguments."""
 
 
-def channels_of(shape: Any) -> int:
+def channels_of(shape: Any, name: str = "features") -> int:
     """Returns the width of `(batch, points, channels)` features."""
     if len(shape) != 3 or not isinstance(shape[2], int):
-        raise InputError(f"`features` must have shape (batch, points, channels), not {tuple(shape)}.")
+        raise InputError(f"`{name}` must have shape (batch, points, channels), not {tuple(shape)}.")
     return shape[2]
+
+
+def channels_of_each(shapes: Any) -> list[int]:
+    if not all(hasattr(shape, "__len__") for shape in shapes):
+        raise InputError(f"`features` must be a list of tensors, not one of shape {tuple(shapes)}.")
+    return [channels_of(shape) for shape in shapes]
 
 
 def sublayer(parent: Any, cls: type, channels: int, *args: Any, name: str, **kwargs: Any) -> Any:

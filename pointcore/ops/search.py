@@ -69,7 +69,9 @@ def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Ten
             closeness = -squared_distances(block, points)
         if counts is not None:
             closeness = tf.where(real_rows(points, counts)[:, None], closeness, closeness.dtype.min)
-        return tf.math.top_k(closeness, k).indices
+        # The minimum changes nothing. It keeps a caller's slices from merging with top-k's own, after
+        # which XLA no longer recognises it and sorts the whole row.
+        return tf.minimum(tf.math.top_k(closeness, k).indices, size(points, 1) - 1)
 
     batch, count, channels = (size(queries, axis) for axis in range(3))
     rows_at_most = tf.maximum(BLOCK_PAIRS // tf.maximum(batch * size(points, 1), 1), 1)

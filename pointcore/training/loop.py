@@ -27,6 +27,7 @@ class Task:
 
     Attributes:
         flags: The task's own resolved settings, by flag name.
+        best_by: The metric whose highest validation value marks the best model. None is the lowest loss.
     """
 
     model: Any
@@ -35,6 +36,7 @@ class Task:
     training: Examples
     validation: Examples
     flags: Mapping[str, Any]
+    best_by: str | None = None
 
 
 def train(task: Task, settings: TrainingSettings, run: RunFolder, report: Callable[[str], None]) -> Progress:
@@ -68,8 +70,9 @@ def train(task: Task, settings: TrainingSettings, run: RunFolder, report: Callab
                 _check_finite(figures["loss"], progress)
                 _log(run, "train", {name: values[-1] for name, values in history.items()}, progress.step)
                 _log(run, "validation", figures, progress.step)
-                if figures["loss"] < progress.best_loss:
-                    progress.best_loss = figures["loss"]
+                score = figures[task.best_by] if task.best_by else -figures["loss"]
+                if score >= progress.best_score:
+                    progress.best_score = score
                     model.save_to_preset(run.best)
                 run.save_checkpoint(model, progress)
                 summary = ", ".join(f"{name} {value:.5g}" for name, value in figures.items())

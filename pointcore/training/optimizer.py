@@ -33,5 +33,7 @@ def make_optimizer(settings: TrainingSettings, total_steps: int) -> Any:
         Schedule(settings.learning_rate, settings.warmup_steps, final_step),
         weight_decay=settings.weight_decay or None,
         global_clipnorm=settings.clip_norm or None,
+        use_ema=settings.weight_averaging > 0,
+        ema_momentum=settings.weight_averaging,
         epsilon=1e-8,  # Keras's 1e-7 is not small beside a Chamfer distance's gradients.
     )

@@ -25,7 +25,7 @@ ADJUSTABLE = ("epochs", "checkpoint_every")
 @dataclass
 class Progress:
     step: int = 0
-    best_loss: float = math.inf
+    best_score: float = -math.inf
 
 
 class RunFolder:
@@ -66,8 +66,8 @@ class RunFolder:
             return Progress()
         presets.restore(self.last, "model", dict(named_weights(model)))
         presets.restore(self.last, "optimizer", optimizer_state(model))
-        step, best_loss = (presets.read_number(self.last, f"progress/{name}") for name in asdict(Progress()))
-        return Progress(int(step), best_loss)
+        step, best_score = (presets.read_number(self.last, f"progress/{name}") for name in asdict(Progress()))
+        return Progress(int(step), best_score)
 
     def _has_checkpoint(self) -> bool:
         return (self.last / presets.CONFIG).exists()

@@ -24,6 +24,10 @@ class TrainingSettings:
     warmup_steps: int = _setting(0, "Steps over which the learning rate rises from 0.")
     weight_decay: float = _setting(0.0, "Decoupled weight decay, as in AdamW.")
     clip_norm: float = _setting(0.0, "Largest global norm of a gradient; 0 does not clip.")
+    weight_averaging: float = _setting(
+        0.0,
+        "Momentum of a running average of the weights, which replaces them after each epoch; 0 keeps none.",
+    )
     seed: int = _setting(0, "Seeds the weights, the order of the data and its augmentation.")
     checkpoint_every: int = _setting(500, "Steps between checkpoints. Each epoch ends with one too.")
 
@@ -34,4 +38,5 @@ class TrainingSettings:
             whole_number(name, getattr(self, name), 0)
         for name in ("learning_rate", "weight_decay", "clip_norm"):
             within(name, getattr(self, name), 0)
+        within("weight_averaging", self.weight_averaging, 0, 0.9999)
         one_of("schedule", self.schedule, SCHEDULES)

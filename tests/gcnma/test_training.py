@@ -60,7 +60,7 @@ def test_sigterm_saves_and_the_resumed_run_ends_as_an_unbroken_one(data, finishe
 def test_a_worse_epoch_does_not_replace_the_best(data, finished, tmp_path):
     run = shutil.copytree(finished[0], tmp_path / "run")
     with h5py.File(run / "last" / "weights.h5", "r+") as file:
-        file["progress/best_loss"][()] = 0
+        file["progress/best_score"][()] = 0
     assert gcnma.train(run, data, **OPTIONS | {"epochs": 3}).step == 15
     assert_same_weights(run, finished[0])
 

@@ -2,19 +2,11 @@
 
 import tensorflow as tf
 
-from tests.reference.ops import knn
-
-
-def affine(dense, x):
-    y = tf.tensordot(x, tf.convert_to_tensor(dense.kernel), 1)
-    return y + dense.bias if dense.use_bias else y
+from tests.reference.ops import affine, edge_features, knn
 
 
 def graph_conv(layer, x, neighbours, activation=tf.nn.relu):
-    x_j = tf.gather(x, neighbours, batch_dims=1)
-    x_i = tf.broadcast_to(x[:, :, None], tf.shape(x_j))
-    edges = tf.tensordot(tf.concat([x_i, x_j - x_i], -1), tf.convert_to_tensor(layer.kernel), 1) + layer.bias
-    return tf.reduce_max(activation(edges), axis=2)
+    return tf.reduce_max(activation(affine(layer, edge_features(x, neighbours))), axis=2)
 
 
 def dilated_graph_conv(layer, x, neighbours, k):

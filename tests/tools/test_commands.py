@@ -6,19 +6,11 @@ import trimesh
 from matplotlib.image import imread
 
 import gcnma
+import pcgat
 from gcnma import io
 from pointcore.training.run_folder import Progress
-from tests.helpers import run_python, sphere
+from tests.helpers import fails, run_python, sphere
 from tools import evaluate, main, train, upsample
-
-
-def fails(command, capsys, *arguments):
-    """Returns the one line that a refused command prints."""
-    with pytest.raises(SystemExit) as caught:
-        command.main(arguments)
-    output, errors = capsys.readouterr()
-    assert caught.value.code and not output and errors.count("\n") == 1
-    return errors
 
 
 def test_the_sample_is_densified_quietly_beside_a_users_files(tmp_path):
@@ -59,6 +51,7 @@ def test_help_and_a_wrong_flag_do_not_load_tensorflow(verb, flag, status):
         (train, "--batch_size=0", "`batch_size`"),
         (train, "--dilations=1,x", "--dilations"),
         (train, "--mask=round", "`mask`"),
+        (train, "--noeffm", "--effm does not apply to --task=upsampling"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing(command, argument, cause, tmp_path, monkeypatch, capsys):
@@ -85,13 +78,16 @@ def test_evaluate_prints_and_stores_each_shape_and_the_mean(tmp_path, capsys):
 
 def test_every_setting_has_a_flag():
     settings = {*gcnma.GCNMA().arguments(), *(field.name for field in fields(gcnma.data.PatchSettings))}
+    settings |= {field.name for field in fields(pcgat.data.Augmentation)}
+    for cls in (pcgat.Classifier, pcgat.PartSegmenter):
+        settings |= set(cls.argument_names()) - set(cls.label_arguments)
     assert settings - set(train.FLAGS) == {"normals"}
 
 
 @pytest.mark.parametrize("recipe", ["gcnma_pu1k", "gcnma_pugan", "gcnma_x4"])
 def test_a_recipe_builds_its_model_and_flags_override_it(recipe, monkeypatch):
     received = {}
-    monkeypatch.setattr(gcnma, "train", lambda *_, **options: received.update(options) or Progress())
+    monkeypatch.setattr(gcnma, "train", lambda *_, report, **options: received.update(options) or Progress())
     train.main(["--seed=7", f"--recipe={recipe}"])
     expected = gcnma.GCNMA.from_preset(recipe) if recipe == "gcnma_x4" else gcnma.GCNMA()
     model = gcnma.GCNMA(**{name: received[name] for name in expected.arguments() if name in received})

@@ -102,7 +102,7 @@ def test_generated_shapes_need_no_files():
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("a.txt", "no training data"), ("a.off", r"a\.off"), ("a.h5", r"a\.h5"), ("a.stl", r"a\.stl")],
+    [("a.doc", "no training data"), ("a.off", r"a\.off"), ("a.h5", r"a\.h5"), ("a.stl", r"a\.stl")],
 )
 def test_bad_data_is_named(tmp_path, name, message):
     (tmp_path / name).write_text("nonsense")

@@ -1,4 +1,3 @@
-import re
 
 import numpy as np
 import pytest
@@ -6,7 +5,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 from gcnma import InputError, ops
-from tests.helpers import assert_same_values_and_gradients, compiled, normal, padded, sphere
+from tests.helpers import assert_same_values_and_gradients, compiled, largest_tensor, normal, padded, sphere
 from tests.reference import ops as literal
 
 MEASURES = {
@@ -112,9 +111,7 @@ def test_a_nan_point_shows_in_the_result(measure):
 def test_no_tensor_grows_with_both_sizes():
     cloud = tf.zeros((1, 30_000, 3))
     function = tf.function(lambda a, b: ops.chamfer_distance(a, b), jit_compile=True, autograph=False)
-    program = function.experimental_get_compiler_ir(cloud, cloud)(stage="hlo")
-    shapes = [shape.split(",") for shape in re.findall(r"[fs]32\[([\d,]+)\]", program)]
-    assert 30_000 < max(np.prod(np.array(shape, int)) for shape in shapes) < 30_000**2 / 100
+    assert 30_000 < largest_tensor(function, cloud, cloud) < 30_000**2 / 100
 
 
 def test_unknown_direction():

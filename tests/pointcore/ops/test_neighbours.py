@@ -99,3 +99,11 @@ def test_neighbour_max_counts_a_tie_once():
         tape.watch(values)
         pooled = neighbour_max(values, knn(normal(1, 6, 3), 3))
     assert_allclose(tf.reduce_sum(tape.gradient(pooled, values)), 12)
+
+
+@pytest.mark.parametrize("batch", [2, 200], ids=["one block", "many blocks"])
+def test_xla_selects_neighbours_without_sorting_whole_rows(batch):
+    function = tf.function(lambda points: knn(points, 8)[..., :4], jit_compile=True, autograph=False)
+    with tf.device("CPU"):
+        program = function.experimental_get_compiler_ir(tf.zeros((batch, 256, 3)))(stage="optimized_hlo")
+    assert "TopK" in program and " sort(" not in program

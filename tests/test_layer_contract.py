@@ -9,9 +9,13 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 import gcnma
-from gcnma import layers
+import pcgat
 from pointcore.backend import keras
 from tests.helpers import compiled, normal, padded, randomise
+
+LAYERS = {
+    name: getattr(package, name) for package in (gcnma.layers, pcgat.layers) for name in package.__all__
+}
 
 
 def plain(layer, x, neighbours, **options):
@@ -43,15 +47,18 @@ CASES = {
     "AdaptiveFusion": ({"hidden_units": 7}, several, (2, 20, 12), True),
     "NodeShuffle": ({"ratio": 3}, graph, (2, 60, 12), False),
     "CoordinateReconstructor": ({"hidden_units": 7}, plain, (2, 20, 3), False),
+    "AGConv": ({"units": 5}, graph, (2, 20, 5), True),
+    "GAFM": ({"units": 5}, graph, (2, 20, 17), True),
+    "EFFM": ({"units": 5}, several, (2, 20, 10), True),
 }
-every_layer = pytest.mark.parametrize("name", layers.__all__)
+every_layer = pytest.mark.parametrize("name", LAYERS)
 
 
 def functional(name, **options):
     arguments, call = CASES[name][:2]
     features = keras.Input((None, 12))
-    layer = getattr(layers, name)(**arguments, **options)
-    model = keras.Model(features, call(layer, features, layers.KNN(6)(features)))
+    layer = LAYERS[name](**arguments, **options)
+    model = keras.Model(features, call(layer, features, gcnma.layers.KNN(6)(features)))
     randomise(model)
     return model, layer
 
@@ -72,7 +79,7 @@ def test_unknown_sizes_xla_and_a_keras_file(name, tmp_path):
 def test_config(name):
     config = json.loads(json.dumps(functional(name)[1].get_config()))
     assert config.items() >= CASES[name][0].items()
-    assert getattr(layers, name).from_config(config).get_config() == config
+    assert LAYERS[name].from_config(config).get_config() == config
 
 
 @every_layer
@@ -103,14 +110,14 @@ def test_padding_changes_nothing(name):
 @every_layer
 def test_a_wrong_rank_is_refused_by_name(name):
     arguments, call = CASES[name][:2]
-    layer = getattr(layers, name)(**arguments)
+    layer = LAYERS[name](**arguments)
     with pytest.raises(ValueError, match=r"`(points|features|offsets)` must have shape"):
         (plain if call is edges else call)(layer, tf.zeros((20, 12)), tf.zeros((20, 6), tf.int32))
 
 
-@pytest.mark.parametrize("cls", [gcnma.GCNMA, *(getattr(layers, name) for name in layers.__all__)])
+@pytest.mark.parametrize("cls", [gcnma.GCNMA, pcgat.Classifier, pcgat.PartSegmenter, *LAYERS.values()])
 def test_the_docstring_example_runs(cls):
-    names = {"tf": tf, "KNN": layers.KNN, cls.__name__: cls}
+    names = {"tf": tf, "KNN": gcnma.layers.KNN, cls.__name__: cls}
     example = doctest.DocTestParser().get_doctest(cls.__doc__, names, cls.__name__, None, 0)
     result = doctest.DocTestRunner().run(example)
     assert result.attempted and not result.failed

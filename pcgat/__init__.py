@@ -1,0 +1,25 @@
+"""Point-cloud classification and part segmentation with an attention graph network."""
+
+from pcgat import data, io, layers, losses, metrics
+from pcgat.evaluation import evaluate
+from pcgat.files import predict_files
+from pcgat.models.classifier import Classifier
+from pcgat.models.part_segmenter import PartSegmenter
+from pcgat.prediction import predict
+from pcgat.training import train
+from pointcore.errors import InputError
+
+__all__ = [
+    "Classifier",
+    "InputError",
+    "PartSegmenter",
+    "data",
+    "evaluate",
+    "io",
+    "layers",
+    "losses",
+    "metrics",
+    "predict",
+    "predict_files",
+    "train",
+]

@@ -1,0 +1,61 @@
+"""Labelled clouds: ModelNet, ScanObjectNN, ShapeNetPart, a user's own folders, or generated shapes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from pcgat.conventions import has_parts
+from pcgat.data.augmentation import Augmentation
+from pcgat.data.catalogue import SPLIT_NAMES, TRAIN, Catalogue
+from pcgat.data.examples import examples
+from pcgat.data.layouts import open_catalogue
+from pcgat.sampling import Sampling
+from pointcore.atomic import PathLike
+from pointcore.errors import one_of
+
+__all__ = ["Augmentation", "describe", "load"]
+
+
+def describe(path: PathLike | None = None, task: str = "classification") -> Catalogue:
+    """Returns what a data set holds: its `names`, and for segmentation `part_names` and `category_parts`."""
+    return open_catalogue(path, has_parts(task))
+
+
+def load(
+    path: PathLike | None = None,
+    split: str = "train",
+    *,
+    task: str = "classification",
+    batch_size: int = 32,
+    num_points: int | None = None,
+    oversampling: int = 1,
+    attributes: Sequence[str] = (),
+    up_axis: str | None = None,
+    seed: int = 0,
+    cache_dir: PathLike | None = None,
+    **augmentation: Any,
+) -> tf.data.Dataset:
+    """Returns batches of `(inputs, labels)`, ready for `fit`.
+
+    If any cloud has fewer than `num_points`, the inputs are a dict with "lengths", and padded points
+    are labelled −1.
+
+    Args:
+        path: A data set, recognised by its files. None is generated shapes.
+        split: "train" is shuffled and augmented anew on each pass; "validation" and "test" never change.
+        task: "classification" or "segmentation".
+        num_points: None is the paper's: 1,024 to classify and 2,048 to segment.
+        oversampling, attributes: As for the models.
+        up_axis: "y" or "z", for a layout that does not say. Augmentation turns and mirrors around it.
+        batch_size, seed, cache_dir: As for `gcnma.data.load`.
+        augmentation: Fields of `Augmentation`.
+    """
+    split = SPLIT_NAMES[one_of("split", split, SPLIT_NAMES)]
+    catalogue = describe(path, task)
+    up_axis = up_axis or catalogue.up_axis or "z"
+    sampling = Sampling(
+        num_points or (2048 if has_parts(task) else 1024), oversampling, tuple(attributes), up_axis
+    )
+    found = examples(catalogue, split, sampling, Augmentation(**augmentation), up_axis, cache_dir)
+    return found.shuffled(batch_size, seed) if split == TRAIN else found.in_order(batch_size)

@@ -1,0 +1,101 @@
+"""Predictions for a file or a folder of files: what `tools.predict` calls."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pcgat.conventions import NO_LABEL, upright
+from pcgat.models.part_segmenter import PartSegmenter
+from pcgat.prediction import ClassPrediction, ModelLike, PartPrediction, Predictor, resolve_model
+from pointcore import atomic, io, plots
+from pointcore.atomic import PathLike
+from pointcore.clouds import finite_rows
+from pointcore.errors import InputError
+from pointcore.io.cloud import PointCloud
+from pointcore.io.folders import SHAPE_SUFFIXES, files_under
+from pointcore.io.mesh import read_cloud_or_mesh
+
+
+@dataclass(frozen=True)
+class FileResult:
+    """Attributes:
+    shares: Each class's probability, or the share of the points in each part, largest first.
+    output: The labelled cloud, for a segmenter.
+    """
+
+    input: Path
+    shares: dict[str, float]
+    output: Path | None = None
+
+
+def predict_files(
+    model: ModelLike,
+    input: PathLike,
+    output: PathLike | None = None,
+    category: str | int | None = None,
+    up_axis: str | None = None,
+    preview: PathLike | None = None,
+) -> Iterator[FileResult]:
+    """Yields a result for a file, or for each cloud and mesh under a folder.
+
+    Args:
+        output: For a classifier, a JSON file of the probabilities. For a segmenter, the labelled cloud,
+            or a folder of them; by default a new `NAME_parts` in the current folder.
+        preview: A picture to draw of a single file.
+        model, category, up_axis: As for `predict`.
+    """
+    root = Path(input)
+    files = [root] if root.is_file() else files_under(root, SHAPE_SUFFIXES)
+    if not files:
+        raise InputError(f"{root} holds no clouds or meshes ({', '.join(SHAPE_SUFFIXES)}).")
+    if preview:
+        plots.check_writable(preview)
+        if len(files) > 1:
+            raise InputError(f"A preview shows one file, and {root} holds {len(files)}.")
+    network = resolve_model(model)
+    predictor = Predictor(network, len(files), up_axis)
+    targets = _cloud_targets(root, files, output) if isinstance(network, PartSegmenter) else {}
+    atomic.check_outputs(targets.values() if targets else [output] if output else [], files)
+
+    classes = {}
+    for path in files:
+        cloud = read_cloud_or_mesh(path)
+        prediction = predictor(cloud, str(path), category)
+        if isinstance(prediction, ClassPrediction):
+            shares = classes[str(path)] = prediction.probabilities
+            labels, names = np.zeros(len(cloud), int), [f"{prediction.class_name} {max(shares.values()):.0%}"]
+        else:
+            io.write(targets[path], _labelled(cloud, prediction, network))
+            labels, names = prediction.parts, list(network.part_names)
+            counts = np.bincount(labels[labels != NO_LABEL], minlength=len(names))
+            shares = {names[n]: counts[n] / counts.sum() for n in np.argsort(-counts) if counts[n]}
+        if preview:
+            rows = finite_rows(cloud.points)
+            plots.labelled(preview, cloud.points[rows] @ upright(predictor.up_axis, "z"), labels[rows], names)
+        yield FileResult(path, shares, targets.get(path))
+    if classes and output:
+        atomic.write_json(output, {"format_version": 1, "files": classes})
+
+
+def _cloud_targets(root: Path, files: list[Path], output: PathLike | None) -> dict[Path, Path]:
+    """A file keeps its format if that can be written, and otherwise gains ".ply"."""
+
+    def suffix(path: Path) -> str:
+        return path.suffix if path.suffix.lower() in io.FORMATS else f"{path.suffix}.ply"
+
+    if root.is_file():
+        target = Path(output or atomic.unused_path(f"{root.stem}_parts", suffix(root)))
+        io.check_writable(target)
+        return {root: target}
+    folder = Path(output or atomic.unused_path(f"{root.resolve().name}_parts", ""))
+    return {path: folder / path.relative_to(root).with_name(path.stem + suffix(path)) for path in files}
+
+
+def _labelled(cloud: PointCloud, prediction: PartPrediction, model: PartSegmenter) -> PointCloud:
+    name = "part"
+    while name in cloud.attributes:  # The file's own labels stay.
+        name = f"predicted_{name}"
+    values = np.array([*model.part_values, NO_LABEL], np.int32)[prediction.parts]
+    return PointCloud(cloud.points, cloud.attributes | {name: values}, cloud.crs)

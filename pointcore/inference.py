@@ -1,0 +1,17 @@
+"""Calling a model many times."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+
+@functools.lru_cache(4)
+def compiled(model: Any) -> Callable[[Any, Any], tf.Tensor]:
+    """Returns the model's inference call on `(inputs, lengths)`. XLA compiles it once for each shape."""
+
+    def run(inputs: Any, lengths: tf.Tensor | None) -> tf.Tensor:
+        return model(inputs, lengths=lengths)
+
+    return tf.function(run, jit_compile=True, autograph=False)
