@@ -13,7 +13,7 @@ from pointcore.backend import keras, register
 from pointcore.configurable import Configurable
 from pointcore.errors import InputError, one_of, within
 from pointcore.ops.distances import DIRECTIONS, match, unit_normals
-from pointcore.ops.tensors import TensorLike, as_cloud
+from pointcore.ops.tensors import TensorLike, as_cloud, size
 
 __all__ = ["Chamfer", "Hausdorff", "NormalConsistency", "SurfaceChamfer"]
 
@@ -87,15 +87,26 @@ class SurfaceChamfer(CloudLoss):
     Args:
         plane_weight: Weight of the mean distance to the nearest true point's tangent plane. The two
             terms scale differently, so it suits patches of radius 1.
+        core: Scores only this leading share of each cloud's rows, which `gcnma.data` orders from a
+            patch's centre outwards. A model scored on a patch's cut edge learns to grow real edges too.
     """
 
-    def __init__(self, plane_weight: float = 0.3, name: str = "surface_chamfer", **kwargs: Any) -> None:
+    def __init__(
+        self, plane_weight: float = 0.1, core: float = 1.0, name: str = "surface_chamfer", **kwargs: Any
+    ) -> None:
         super().__init__(name=name, **kwargs)
         self.plane_weight = within("plane_weight", plane_weight, 0)
+        self.core = within("core", core, 0.01, 1)
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
-        truth, normals, lengths = split_truth(y_true)
-        forward, backward = match(y_pred, truth, lengths)
-        off_surface = forward.plane_distances(unit_normals(truth, normals, lengths[1]))
-        accuracy = forward.mean(forward.distances() + self.plane_weight * off_surface)
-        return accuracy + backward.mean(backward.distances())
+        truth, normals, (_, lengths) = split_truth(y_true)
+        inner_truth, inner_prediction = (cloud[:, : self._inner(size(cloud, 1))] for cloud in (truth, y_pred))
+        (forward,) = match(inner_prediction, truth, (None, lengths), "a_to_b")
+        (backward,) = match(inner_truth, y_pred, (self._inner(lengths), None), "a_to_b")
+        errors = forward.distances()
+        if self.plane_weight:
+            errors += self.plane_weight * forward.plane_distances(unit_normals(truth, normals, lengths))
+        return forward.mean(errors) + backward.mean(backward.distances())
+
+    def _inner(self, count: int | tf.Tensor) -> tf.Tensor:
+        return tf.cast(tf.math.ceil(self.core * tf.cast(count, tf.float32)), tf.int32)

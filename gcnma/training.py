@@ -11,7 +11,6 @@ from gcnma.data.settings import PatchSettings
 from gcnma.model import GCNMA
 from pointcore.atomic import PathLike
 from pointcore.backend import keras
-from pointcore.errors import within
 from pointcore.training import loop
 from pointcore.training.options import deal_out, inherit_weights, source_flags
 from pointcore.training.run_folder import Progress, RunFolder
@@ -26,6 +25,7 @@ def train(
     report: Callable[[str], None] = print,
     cache_dir: PathLike | None = None,
     plane_weight: float = 0.0,
+    core: float = 1.0,
     **options: Any,
 ) -> Progress:
     """Trains a `GCNMA` into a run folder, or resumes the run that is there.
@@ -35,14 +35,15 @@ def train(
         data, cache_dir: As for `data.load`.
         init: A preset or run to fine-tune.
         report: Receives a line for each epoch.
-        plane_weight: Above 0, trains with `losses.SurfaceChamfer` and not the paper's `losses.Chamfer`.
+        plane_weight, core: As for `losses.SurfaceChamfer`. The defaults make it the paper's loss.
         options: Arguments of `GCNMA`, and fields of `data.PatchSettings` and `TrainingSettings`.
     """
     parent = GCNMA.from_preset(init) if init else None
     options = (parent.arguments() if parent else {}) | options
     of_model, of_patches, of_training = deal_out(options, GCNMA, PatchSettings, TrainingSettings)
     settings = TrainingSettings(**of_training)
-    patch_settings = PatchSettings(**of_patches, normals=within("plane_weight", plane_weight, 0) > 0)
+    loss = losses.SurfaceChamfer(plane_weight, core)
+    patch_settings = PatchSettings(**of_patches, normals=plane_weight > 0)
     keras.utils.set_random_seed(settings.seed)
     model = GCNMA(**of_model)  # Before the data, so that a wrong argument is reported at once.
     if parent:
@@ -50,10 +51,9 @@ def train(
     patches = open_patches(data, patch_settings, cache_dir)
     model.set_patch_size(patches.settings.input_size)
 
-    flags = source_flags("upsampling", data, init) | {"plane_weight": plane_weight}
+    flags = source_flags("upsampling", data, init) | loss.arguments()
     flags |= model.arguments() | asdict(patches.settings)
-    del flags["normals"]
-    loss = losses.SurfaceChamfer(plane_weight) if plane_weight else losses.Chamfer()
+    del flags["normals"], flags["name"]
     figures = [metrics.Chamfer(), metrics.Hausdorff()]
     task = loop.Task(model, loss, figures, patches.training, patches.validation, flags)
     return loop.train(task, settings, RunFolder(Path(run_dir)), report)

@@ -38,6 +38,7 @@ UPSAMPLING: Table = [
     ("local_offsets", bool, "Departure: neighbour offsets in, offsets from the parent out."),
     ("local_frames", bool, "Departure: those offsets along each neighbourhood's principal axes."),
     ("plane_weight", float, "Departure: weight in the loss of the distance to the true tangent planes."),
+    ("core", float, "Departure: the inner share of each patch that the loss scores."),
     ("patch_size", int, "Patches: input points."),
     ("truth_ratio", int, "Patches: true points for each input point."),
     ("shape_points", list[int], "Patches: densities to cut at, as input points over a whole shape."),

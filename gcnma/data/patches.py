@@ -108,7 +108,7 @@ class PatchFile:
         size = settings.input_size
         truth = self.truths[row][:, :3].astype(np.float64)
         if self.inputs is None or rng.random() < settings.uneven_fraction:
-            sparse = truth[augmentation.uneven_rows(rng, len(truth), size, settings.uneven_spread)]
+            sparse = truth[np.sort(augmentation.uneven_rows(rng, len(truth), size, settings.uneven_spread))]
         else:
             sparse = self.inputs[row][:, :3].astype(np.float64)
         if not (np.isfinite(truth).all() and np.isfinite(sparse).all()):
@@ -116,5 +116,5 @@ class PatchFile:
         if self.normals is not None:
             truth = np.hstack([truth, self.normals[row]])
         if len(truth) > size * settings.truth_factor:
-            truth = truth[rng.choice(len(truth), size * settings.truth_factor, replace=False)]
+            truth = truth[np.sort(rng.choice(len(truth), size * settings.truth_factor, replace=False))]
         return sparse, truth

@@ -18,6 +18,8 @@ from pointcore.ops.normals import estimate_normals
 # Farthest-point sampling of this many times the points gives a Poisson-disk set.
 INPUT_OVERSAMPLING = 8
 TRUTH_OVERSAMPLING = 3
+# A patch may stand for less than its share of the surface, and still needs a whole truth.
+SPARE_TRUTH = 1.15
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Surface:
 
     Attributes:
         sparse: `(n, 3)`.
-        dense: `(truth_factor × n, 6)`, with normals.
+        dense: `(m, 6)` with normals, where `m` is at least `truth_factor × n`.
     """
 
     sparse: np.ndarray
@@ -34,22 +36,35 @@ class Surface:
 
     @classmethod
     def from_pools(cls, sparse: np.ndarray, dense: np.ndarray, count: int, factor: int) -> "Surface":
-        return cls(
-            sparse[farthest_points(sparse, count)], dense[farthest_points(dense[:, :3], factor * count)]
-        )
+        dense_count = min(int(SPARE_TRUTH * factor * count), len(dense))
+        return cls(sparse[farthest_points(sparse, count)], dense[farthest_points(dense[:, :3], dense_count)])
 
     def patches(self, settings: PatchSettings, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
         """Yields, for each density, the inputs and truths around random seeds, nearest the seed first."""
-        size, factor = settings.input_size, settings.truth_factor
+        size = settings.input_size
         for wanted in settings.shape_points:
             sparse = self.sparse[: max(wanted, size)]
-            dense = self.dense[: factor * len(sparse)]
-            seeds = dense[rng.integers(len(dense), size=settings.patches_per_shape), :3]
-            inputs = sparse[KDTree(sparse).query(seeds, size)[1]]
-            truths = dense[KDTree(dense[:, :3]).query(seeds, factor * size)[1]]
+            tree = KDTree(sparse)
+            owners = tree.query(self.dense[:, :3])[1]
+            patches = tree.query(sparse[rng.integers(len(sparse), size=settings.patches_per_shape)], size)[1]
+            inputs = sparse[patches]
+            truths = self.dense[
+                [_truth_rows(rows, owners, len(sparse), settings.truth_factor) for rows in patches]
+            ]
             centre, radius = unit_sphere(inputs)
             truths[..., :3] = (truths[..., :3] - centre) / radius
             yield (inputs - centre) / radius, truths
+
+
+def _truth_rows(patch: np.ndarray, owners: np.ndarray, sparse_count: int, factor: int) -> np.ndarray:
+    """Returns an even sample of the surface that is nearer to the patch than to the other input points.
+
+    The points nearest the seed would not do: on thin parts they reach far past the input, or stop short.
+    """
+    ranks = np.full(sparse_count, -1)
+    ranks[patch] = np.arange(len(patch))
+    rows = np.resize(np.flatnonzero(ranks[owners] >= 0), factor * len(patch))
+    return rows[np.argsort(ranks[owners[rows]], kind="stable")]
 
 
 def surfaces_of_file(path: Path, settings: PatchSettings, rng: np.random.Generator) -> Iterator[Surface]:

@@ -49,6 +49,17 @@ def test_surface_chamfer_adds_the_height_above_the_plane(with_normals):
     assert_allclose(loss, 2 * 0.01**2 + 0.5 * 0.01, rtol=1e-4)
 
 
+def test_surface_chamfer_with_no_departure_is_equation_3():
+    assert_allclose(losses.SurfaceChamfer(0)(TRUTH, PREDICTED), losses.Chamfer()(TRUTH, PREDICTED), rtol=1e-6)
+
+
+def test_surface_chamfer_does_not_score_the_rim_of_a_padded_patch():
+    astray = TRUTH.copy()
+    astray[:, 30:] += 9
+    assert compiled(losses.SurfaceChamfer(0, core=0.75), padded(TRUTH, 50)[0], astray) == 0
+    assert losses.SurfaceChamfer(0, core=0.8)(TRUTH, astray) > 1
+
+
 def test_normal_consistency_flattens_a_rough_prediction():
     flat = TRUTH * np.float32([1, 1, 0])
     points, loss = tf.Variable(TRUTH * np.float32([1, 1, 0.2])), losses.NormalConsistency()

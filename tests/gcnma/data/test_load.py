@@ -86,6 +86,16 @@ def test_meshes_give_even_patches_with_normals_and_every_eighth_is_held_out(tmp_
     assert len(held_out) == 3 and np.abs(held_out[..., 2]).max() < 1e-6
 
 
+def test_the_truth_covers_the_input_and_no_more_where_parts_are_thin(tmp_path):
+    rod, slab = trimesh.creation.box((0.01, 0.01, 4)), trimesh.creation.box((1, 1, 0.01))
+    trimesh.util.concatenate([rod, slab]).export(tmp_path / "mast.off")
+    for inputs, truth in zip(
+        *arrays(data.load(tmp_path, **SMALL | CLEAN | {"patches_per_shape": 20})), strict=True
+    ):
+        gaps, owners = KDTree(inputs).query(truth)
+        assert gaps.max() < 1.2 * spacing(inputs).max() and (np.diff(owners) >= 0).all()
+
+
 def test_a_dense_scan_in_map_coordinates_and_a_change_to_it(tmp_path):
     io.write(tmp_path / "scan.ply", io.PointCloud(np.vstack([sphere(3500), [[np.nan] * 3]]) + 5e6))
     sparse, dense = arrays(data.load(tmp_path, "validation", **SMALL | CLEAN))

@@ -55,6 +55,14 @@ def test_flat_and_straight_clouds_stay_so(kept):
     assert_allclose(upsample(BALL * kept) * (1 - np.array(kept)), 0, atol=1e-9)
 
 
+def test_tips_and_open_edges_do_not_grow():
+    rod = sphere(20_000) * [0.03, 0.03, 1]
+    sheet = np.random.default_rng(0).uniform(-1, 1, (8000, 3)) * [1, 0, 1]
+    for surface in (rod, sheet):
+        cloud = surface[farthest_points(surface, 600)]
+        assert np.abs(upsample(cloud)).max() < 1 + 0.5 * spacing(cloud).mean()
+
+
 def test_any_model_gives_its_own_ratio():
     assert upsample(BALL, model=GCNMA(3, **TINY, patch_size=64)).shape == (3000, 3)
 
