@@ -37,7 +37,8 @@ class CrossEntropy(Configurable, keras.losses.Loss):
         self.category_parts = as_category_parts(category_parts) if category_parts else None
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
-        logits = y_pred if y_pred.shape.rank == 3 else y_pred[:, None]
+        logits = tf.cast(y_pred, tf.float32)
+        logits = logits if logits.shape.rank == 3 else logits[:, None]
         labels = tf.reshape(tf.cast(y_true, tf.int32), tf.shape(logits)[:2])
         allowed = tf.ones_like(logits[:, 0], tf.bool)
         if self.category_parts:

@@ -1,1 +1,1 @@
-"""Internal: what the public packages share. Import `gcnma` instead."""
+"""Internal: what the public packages share. Import `gcnma` or `pcgat` instead."""

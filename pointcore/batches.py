@@ -45,12 +45,12 @@ class Examples:
         laps = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
         numbered = laps.flat_map(lambda lap: tf.data.Dataset.range(lap * steps, (lap + 1) * steps))
         numbered = numbered.apply(tf.data.experimental.assert_cardinality(steps))
-        return _dataset(self.training_batches(batch_size, seed, steps * batch_size), numbered)
+        return _dataset(self.training_batches(batch_size, seed, steps * batch_size), numbered, batch_size)
 
     def from_step(self, batch_size: int, seed: int, start: int, steps: int) -> tf.data.Dataset:
         """A stretch of the endless training stream."""
         batch_at = self.training_batches(batch_size, seed, self.count)
-        return _dataset(batch_at, tf.data.Dataset.range(start, start + steps))
+        return _dataset(batch_at, tf.data.Dataset.range(start, start + steps), batch_size)
 
     def training_batches(self, batch_size: int, seed: int, lap_size: int) -> Callable[[int], Any]:
         """Returns the batch at any step of a stream that is shuffled anew every `lap_size` examples."""
@@ -78,7 +78,9 @@ def plain_data_errors() -> Iterator[None]:
         raise
 
 
-def _dataset(batch_at: Callable[[int], Any], steps: tf.data.Dataset) -> tf.data.Dataset:
+def _dataset(
+    batch_at: Callable[[int], Any], steps: tf.data.Dataset, size: int | None = None
+) -> tf.data.Dataset:
     # Not `from_generator`, which changes malloc's settings for the whole process and so slows XLA.
     example = batch_at(0)
     arrays = tf.nest.flatten(example)
@@ -87,7 +89,7 @@ def _dataset(batch_at: Callable[[int], Any], steps: tf.data.Dataset) -> tf.data.
         dtypes = [array.dtype for array in arrays]
         tensors = tf.numpy_function(lambda step: tf.nest.flatten(batch_at(int(step))), [step], dtypes)
         shaped = [
-            tf.ensure_shape(t, (None, *array.shape[1:])) for t, array in zip(tensors, arrays, strict=True)
+            tf.ensure_shape(t, (size, *array.shape[1:])) for t, array in zip(tensors, arrays, strict=True)
         ]
         return tf.nest.pack_sequence_as(example, shaped)
 

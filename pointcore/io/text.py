@@ -57,4 +57,6 @@ def _header(lines: list[str], width: int) -> list[str] | None:
             if len(names) != width:
                 raise InputError(f"the header names {len(names)} columns, but the rows have {width}.")
             return names
+        if len(names) == width > len(AXES):
+            raise InputError(f"the header {line!r} does not say which columns are x, y and z.")
     return None

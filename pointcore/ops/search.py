@@ -74,7 +74,7 @@ def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Ten
         return tf.minimum(tf.math.top_k(closeness, k).indices, size(points, 1) - 1)
 
     batch, count, channels = (size(queries, axis) for axis in range(3))
-    rows_at_most = tf.maximum(BLOCK_PAIRS // tf.maximum(batch * size(points, 1), 1), 1)
+    rows_at_most = BLOCK_PAIRS // (batch * size(points, 1) + 1) + 1
 
     def search_in_turn() -> tf.Tensor:
         blocks = -(-count // rows_at_most)
@@ -85,7 +85,11 @@ def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Ten
         return tf.reshape(tf.transpose(found, [1, 0, 2, 3]), [batch, blocks * rows, k])[:, :count]
 
     # In a loop of one turn, XLA would replace its top-k kernel by a full sort, at three times the cost.
-    found = tf.cond(count <= rows_at_most, lambda: search_block(queries), search_in_turn)
+    fits = count <= rows_at_most
+    if isinstance(fits, bool):
+        found = search_block(queries) if fits else search_in_turn()
+    else:
+        found = tf.cond(fits, lambda: search_block(queries), search_in_turn)
     return tf.ensure_shape(found, [*queries.shape[:2], k])
 
 

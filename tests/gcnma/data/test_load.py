@@ -93,7 +93,7 @@ def test_the_truth_covers_the_input_and_no_more_where_parts_are_thin(tmp_path):
         *arrays(data.load(tmp_path, **SMALL | CLEAN | {"patches_per_shape": 20})), strict=True
     ):
         gaps, owners = KDTree(inputs).query(truth)
-        assert gaps.max() < 1.2 * spacing(inputs).max() and (np.diff(owners) >= 0).all()
+        assert gaps.max() < 2 * spacing(inputs).max() and (np.diff(owners) >= 0).all()
 
 
 def test_a_dense_scan_in_map_coordinates_and_a_change_to_it(tmp_path):

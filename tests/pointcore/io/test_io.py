@@ -45,6 +45,7 @@ def test_text_as_people_save_it(tmp_path, text):
         ("a.xyz", b"1 2\n3 4\n", "three columns"),
         ("a.xyz", b"1 2 3\n4 5\n", "columns"),
         ("a.xyz", b"x y z w\n1 2 3\n", "header names 4"),
+        ("a.xyz", b"id east north up\n1 2 3 4\n", "which columns"),
         ("a.xyz", b"\xff\xfe\x00\x01", "decode"),
         ("a.ply", b"not a ply file", "ply"),
         (
