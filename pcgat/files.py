@@ -1,6 +1,6 @@
 """Predictions for a file or a folder of files: what `tools.predict` calls."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,13 +37,15 @@ def predict_files(
     category: str | int | None = None,
     up_axis: str | None = None,
     preview: PathLike | None = None,
-) -> Iterator[FileResult]:
-    """Yields a result for a file, or for each cloud and mesh under a folder.
+    report: Callable[[FileResult], None] = lambda _: None,
+) -> list[FileResult]:
+    """Returns a result for a file, or for each cloud and mesh under a folder.
 
     Args:
         output: For a classifier, a JSON file of the probabilities. For a segmenter, the labelled cloud,
             or a folder of them; by default a new `NAME_parts` in the current folder.
         preview: A picture to draw of a single file.
+        report: Receives each result as soon as it is ready.
         model, category, up_axis: As for `predict`.
     """
     root = Path(input)
@@ -59,12 +61,12 @@ def predict_files(
     targets = _cloud_targets(root, files, output) if isinstance(network, PartSegmenter) else {}
     atomic.check_outputs(targets.values() if targets else [output] if output else [], files)
 
-    classes = {}
+    results = []
     for path in files:
         cloud = read_cloud_or_mesh(path)
         prediction = predictor(cloud, str(path), category)
         if isinstance(prediction, ClassPrediction):
-            shares = classes[str(path)] = prediction.probabilities
+            shares = prediction.probabilities
             labels, names = np.zeros(len(cloud), int), [f"{prediction.class_name} {max(shares.values()):.0%}"]
         else:
             io.write(targets[path], _labelled(cloud, prediction, network))
@@ -74,9 +76,11 @@ def predict_files(
         if preview:
             rows = finite_rows(cloud.points)
             plots.labelled(preview, cloud.points[rows] @ upright(predictor.up_axis, "z"), labels[rows], names)
-        yield FileResult(path, shares, targets.get(path))
-    if classes and output:
-        atomic.write_json(output, {"format_version": 1, "files": classes})
+        results.append(FileResult(path, shares, targets.get(path)))
+        report(results[-1])
+    if output and not targets:
+        atomic.write_json(output, {"format_version": 1, "files": {str(r.input): r.shares for r in results}})
+    return results
 
 
 def _cloud_targets(root: Path, files: list[Path], output: PathLike | None) -> dict[Path, Path]:

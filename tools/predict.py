@@ -1,6 +1,7 @@
 """Classifies clouds and meshes, or gives each of their points a part."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from absl import flags
 
@@ -25,11 +26,14 @@ def predict() -> None:
     import pcgat
 
     options = (FLAGS.output, FLAGS.category, FLAGS.up_axis, FLAGS.preview)
-    for result in pcgat.predict_files(FLAGS.model, FLAGS.input, *options):
-        shares = list(result.shares.items())[: None if result.output else SHOWN_CLASSES]
-        print(f"{result.input}:", ", ".join(f"{name} {share:.1%}" for name, share in shares), flush=True)
-        if result.output:
-            print(f"Wrote {result.output.resolve()}")
+    pcgat.predict_files(FLAGS.model, FLAGS.input, *options, report=_show)
+
+
+def _show(result: Any) -> None:
+    shares = list(result.shares.items())[: None if result.output else SHOWN_CLASSES]
+    print(f"{result.input}:", ", ".join(f"{name} {share:.1%}" for name, share in shares), flush=True)
+    if result.output:
+        print(f"Wrote {result.output.resolve()}")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

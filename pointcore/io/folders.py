@@ -10,7 +10,7 @@ from pointcore.io.mesh import MESH_SUFFIXES
 HDF5_SUFFIXES = (".h5", ".hdf5")
 SHAPE_SUFFIXES = tuple(sorted({*FORMATS, *MESH_SUFFIXES}))
 # Text that often lies beside the data.
-NOTES = ("readme", "license", "licence", "notice", "copying")
+NOTES = {"readme.txt", "license.txt", "licence.txt", "notice.txt", "copying.txt", "licenses", "licences"}
 
 
 def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -31,5 +31,4 @@ def _walk(folder: Path) -> list[Path]:
 
 
 def _hidden(path: Path) -> bool:
-    is_note = path.name.lower().startswith(NOTES) and (path.is_dir() or path.suffix.lower() == ".txt")
-    return path.name.startswith((".", "__MACOSX")) or is_note
+    return path.name.startswith((".", "__MACOSX")) or path.name.lower() in NOTES

@@ -79,6 +79,14 @@ def test_class_folders_with_splits(tmp_path, layout):
     assert found.names == ["ball", "egg"] and sizes(found) == {"train": 2, "validation": 2, "test": 2}
 
 
+def test_a_class_is_not_mistaken_for_a_note(tmp_path):
+    write_classes(tmp_path)
+    (tmp_path / "egg").rename(tmp_path / "license_plate")
+    (tmp_path / "ball" / "LICENSE.txt").write_text("CC0")
+    found = data.describe(tmp_path)
+    assert found.names == ["ball", "license_plate"] and len(found.files) == 6
+
+
 def test_small_clouds_are_padded_and_meshes_sampled(tmp_path):
     write_classes(tmp_path)
     trimesh.creation.box().export(tmp_path / "ball" / "00.stl")
