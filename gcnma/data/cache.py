@@ -9,7 +9,7 @@ from gcnma.data.surfaces import surface_of_mesh, surfaces_of_file
 from pointcore.atomic import PathLike
 from pointcore.cache import cached
 
-GENERATED_SHAPES = 32
+GENERATED_SHAPES = 36
 # The key that gives each patch's shape, by which validation patches are set apart.
 SHAPE = "shape"
 
@@ -23,31 +23,35 @@ def normals_key(count: int) -> str:
 
 
 def cached_patches(files: list[Path], settings: PatchSettings, cache_dir: PathLike | None) -> Path:
-    """Returns the patch file for these shapes, or for generated ones if there are none."""
+    """Returns the patch file for these shapes and then the generated ones."""
     cut = (
         settings.input_size,
         settings.truth_factor,
         list(settings.shape_points),
         settings.patches_per_shape,
+        settings.generated_shapes,
+        settings.open_fraction,
     )
-    count = len(files) or GENERATED_SHAPES
+    count = len(files) + settings.generated_shapes or GENERATED_SHAPES
     return cached(("patches", cut), files, count, lambda number: _cut(files, number, settings), cache_dir)
 
 
 def _cut(files: list[Path], number: int, settings: PatchSettings) -> list[dict[str, np.ndarray]]:
     rng = np.random.default_rng(number)
-    if files:
+    if number < len(files):
         surfaces = list(surfaces_of_file(files[number], settings, rng))
     else:
         from pointcore import shapes
 
         surfaces = [surface_of_mesh(shapes.generate(number), settings, rng)]
+    # Beside real shapes, generated ones count as the first, which is never held out.
+    shape = 0 if 0 < len(files) <= number else number
     return [
         {
             points_key(inputs.shape[1]): inputs.astype(np.float32),
             points_key(truths.shape[1]): truths[..., :3].astype(np.float32),
             normals_key(truths.shape[1]): truths[..., 3:].astype(np.float16),
-            SHAPE: np.full(len(inputs), number),
+            SHAPE: np.full(len(inputs), shape),
         }
         for surface in surfaces
         for inputs, truths in surface.patches(settings, rng)

@@ -73,11 +73,11 @@ class PatchFile:
 
     def _held_out(self) -> np.ndarray:
         count = len(self.truths)
-        if SHAPE in self.file and self.file[SHAPE][-1] > 0:
+        if SHAPE in self.file and self.file[SHAPE][:].any():
             groups, stride = self.file[SHAPE][:], SHAPE_STRIDE
         else:
             groups, stride = np.arange(count) * min(STRETCHES, count) // count, STRETCH_STRIDE
-        stride = min(stride, groups[-1] + 1)
+        stride = min(stride, groups.max() + 1)
         return groups % stride == stride - 1
 
     def _examples(self, rows: np.ndarray, augment: bool) -> Examples:
@@ -97,6 +97,8 @@ class PatchFile:
             rng.random(count) < settings.noisy_fraction
         )
         inputs = augmentation.jittered(rng, inputs, sigmas)
+        for patch in np.flatnonzero(rng.random(count) < settings.outlier_fraction):
+            inputs[patch] = augmentation.with_outliers(rng, inputs[patch])
         if augment:
             turn = augmentation.random_rotations(rng, count) if settings.rotate else np.eye(3)
             scale = rng.uniform(min(settings.scale), max(settings.scale), (count, 1, 1))
@@ -107,7 +109,10 @@ class PatchFile:
         settings = self.settings
         size = settings.input_size
         truth = self.truths[row][:, :3].astype(np.float64)
-        if self.inputs is None or rng.random() < settings.uneven_fraction:
+        draw = rng.random()
+        if draw < settings.scan_line_fraction:
+            sparse = truth[np.sort(augmentation.scan_line_rows(rng, truth, size))]
+        elif self.inputs is None or draw < settings.scan_line_fraction + settings.uneven_fraction:
             sparse = truth[np.sort(augmentation.uneven_rows(rng, len(truth), size, settings.uneven_spread))]
         else:
             sparse = self.inputs[row][:, :3].astype(np.float64)

@@ -16,10 +16,14 @@ class PatchSettings:
         normals: Adds the truth's normals as three more channels, where the source has a surface.
         shape_points: Densities to cut patches at, as input points over a whole shape.
         patches_per_shape: Patches cut from each shape at each density.
-        uneven_fraction: Share of inputs drawn at random from the truth. The rest are Poisson-disk samples.
+        generated_shapes: Generated solids and thin structures to train on beside the data's shapes.
+        open_fraction: Share of the samplings of a shape that have holes cut into them.
+        scan_line_fraction: Share of inputs drawn from the truth along parallel lines.
+        uneven_fraction: Share drawn from it at random. The rest are Poisson-disk samples.
         uneven_spread: Width of the bell curve that weights such a draw, as a share of the truth's rows.
         noisy_fraction: Share of inputs that get Gaussian noise, clipped at 3σ.
         noise: Range of σ, in patch radii.
+        outlier_fraction: Share of inputs in which a few points are thrown off the surface.
         rotate: Turns each patch to a random orientation.
         scale: Range of a random scale.
     """
@@ -30,10 +34,14 @@ class PatchSettings:
     normals: bool = False
     shape_points: tuple[int, ...] = (2048,)
     patches_per_shape: int = 50
+    generated_shapes: int = 0
+    open_fraction: float = 0.0
+    scan_line_fraction: float = 0.0
     uneven_fraction: float = 1.0
     uneven_spread: float = 0.3
     noisy_fraction: float = 1.0
     noise: tuple[float, ...] = (0.01, 0.01)
+    outlier_fraction: float = 0.0
     rotate: bool = True
     scale: tuple[float, ...] = (0.8, 1.2)
 
@@ -45,8 +53,9 @@ class PatchSettings:
                 whole_number(name, getattr(self, name), 2)
         for count in self.shape_points or [None]:
             whole_number("shape_points", count)
-        for name in ("uneven_fraction", "noisy_fraction"):
-            within(name, getattr(self, name), 0, 1)
+        whole_number("generated_shapes", self.generated_shapes, 0)
+        for kind in ("open", "scan_line", "uneven", "noisy", "outlier"):
+            within(f"{kind}_fraction", getattr(self, f"{kind}_fraction"), 0, 1)
         within("uneven_spread", self.uneven_spread, 0.001)
         for name in ("noise", "scale"):
             bounds = getattr(self, name)

@@ -15,45 +15,71 @@ from pointcore.errors import InputError
 from pointcore.io.mesh import read_mesh, sample_mesh
 from pointcore.ops.normals import estimate_normals
 
-# Farthest-point sampling of this many times the points gives a Poisson-disk set.
-INPUT_OVERSAMPLING = 8
+# Farthest-point sampling of this many times the points gives a Poisson-disk set. Samplers differ in how
+# even they are, so the inputs do too.
+INPUT_OVERSAMPLINGS = (3, 6, 8, 8)
 TRUTH_OVERSAMPLING = 3
 # A patch may stand for less than its share of the surface, and still needs a whole truth.
 SPARE_TRUTH = 1.15
+# Holes are cut around this many points, each taking this range of shares of the shape.
+HOLES, HOLE_SHARES = 6, (0.01, 0.08)
 
 
 @dataclass
 class Surface:
-    """Two independent samples in farthest-point order, so that every prefix is even.
+    """Two independent samples.
 
     Attributes:
-        sparse: `(n, 3)`.
-        dense: `(m, 6)` with normals, where `m` is at least `truth_factor × n`.
+        pool: `(n, 3)` random points, to draw inputs from.
+        dense: `(m, 6)` with normals, in farthest-point order, so that every prefix is even.
     """
 
-    sparse: np.ndarray
+    pool: np.ndarray
     dense: np.ndarray
 
     @classmethod
-    def from_pools(cls, sparse: np.ndarray, dense: np.ndarray, count: int, factor: int) -> "Surface":
+    def from_pools(cls, pool: np.ndarray, dense: np.ndarray, count: int, factor: int) -> "Surface":
         dense_count = min(int(SPARE_TRUTH * factor * count), len(dense))
-        return cls(sparse[farthest_points(sparse, count)], dense[farthest_points(dense[:, :3], dense_count)])
+        return cls(pool, dense[farthest_points(dense[:, :3], dense_count)])
 
     def patches(self, settings: PatchSettings, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
         """Yields, for each density, the inputs and truths around random seeds, nearest the seed first."""
         size = settings.input_size
         for wanted in settings.shape_points:
-            sparse = self.sparse[: max(wanted, size)]
+            count = min(max(wanted, size), len(self.dense) // settings.truth_factor)
+            sparse, dense = _even_sample(self.pool, count, rng), self.dense
+            if rng.random() < settings.open_fraction and count >= 2 * size:
+                sparse, dense = _with_holes(sparse, dense, rng)
             tree = KDTree(sparse)
-            owners = tree.query(self.dense[:, :3])[1]
+            owners = tree.query(dense[:, :3])[1]
             patches = tree.query(sparse[rng.integers(len(sparse), size=settings.patches_per_shape)], size)[1]
             inputs = sparse[patches]
-            truths = self.dense[
-                [_truth_rows(rows, owners, len(sparse), settings.truth_factor) for rows in patches]
-            ]
+            truths = dense[[_truth_rows(rows, owners, len(sparse), settings.truth_factor) for rows in patches]]
             centre, radius = unit_sphere(inputs)
             truths[..., :3] = (truths[..., :3] - centre) / radius
             yield (inputs - centre) / radius, truths
+
+
+def _even_sample(pool: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns a Poisson-disk sample. Half of them are made more even still by a step of Lloyd's method."""
+    pool = rng.permutation(pool)[: rng.choice(INPUT_OVERSAMPLINGS) * count]
+    sample = pool[farthest_points(pool, count)]
+    if rng.random() < 0.5:
+        return sample
+    cells = KDTree(sample).query(pool)[1]
+    centres = np.column_stack([np.bincount(cells, axis) / np.bincount(cells) for axis in pool.T])
+    order = np.lexsort([np.linalg.norm(pool - centres[cells], axis=1), cells])
+    return pool[order[np.unique(cells[order], return_index=True)[1]]]
+
+
+def _with_holes(sparse: np.ndarray, dense: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Cuts the same balls and cubes out of both samples, which leaves open borders."""
+    for _ in range(HOLES):
+        centre, norm = sparse[rng.integers(len(sparse))], rng.choice([2, np.inf])
+        distances = [np.linalg.norm(cloud[:, :3] - centre, norm, axis=1) for cloud in (sparse, dense)]
+        radius = np.quantile(distances[0], rng.uniform(*HOLE_SHARES))
+        sparse, dense = sparse[distances[0] >= radius], dense[distances[1] >= radius]
+    return sparse, dense
 
 
 def _truth_rows(patch: np.ndarray, owners: np.ndarray, sparse_count: int, factor: int) -> np.ndarray:
@@ -83,9 +109,9 @@ def surfaces_of_file(path: Path, settings: PatchSettings, rng: np.random.Generat
 
 def surface_of_mesh(mesh: Any, settings: PatchSettings, rng: np.random.Generator) -> Surface:
     count, factor = _most_points(settings), settings.truth_factor
-    sparse = sample_mesh(mesh, INPUT_OVERSAMPLING * count, rng).points
+    pool = sample_mesh(mesh, max(INPUT_OVERSAMPLINGS) * count, rng).points
     dense = sample_mesh(mesh, TRUTH_OVERSAMPLING * factor * count, rng)
-    return Surface.from_pools(sparse, np.column_stack(list(dense.columns().values())), count, factor)
+    return Surface.from_pools(pool, np.column_stack(list(dense.columns().values())), count, factor)
 
 
 def _surfaces_of_scan(
@@ -99,7 +125,7 @@ def _surfaces_of_scan(
     for seed in points[rng.integers(len(points), size=len(points) // region_size)]:
         region = points[tree.query(seed, region_size)[1]]
         dense = np.hstack([region, estimate_normals(region[None])[0]])
-        yield Surface.from_pools(rng.permutation(region), rng.permutation(dense), count, factor)
+        yield Surface.from_pools(region, rng.permutation(dense), count, factor)
 
 
 def _most_points(settings: PatchSettings) -> int:
