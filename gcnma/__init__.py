@@ -6,6 +6,7 @@ from gcnma.model import GCNMA
 from gcnma.training import train
 from gcnma.upsampling.clouds import upsample
 from gcnma.upsampling.files import SAMPLE, upsample_file
+from gcnma.upsampling.folders import upsample_folder
 from pointcore.errors import InputError
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "train",
     "upsample",
     "upsample_file",
+    "upsample_folder",
 ]

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from gcnma.upsampling.clouds import ModelLike, resolve_model, upsample
+from gcnma.upsampling.clouds import upsample
+from gcnma.upsampling.options import ModelLike, resolve_model
 from pointcore import io
 from pointcore.atomic import PathLike
 from pointcore.clouds import normalised, unit_sphere
 from pointcore.errors import InputError
-from pointcore.io.mesh import MESH_SUFFIXES, read_mesh
+from pointcore.io.mesh import MESH_SUFFIXES, as_mesh
 from pointcore.ops.distances import match
 from pointcore.progress import progress_bar
 
@@ -61,13 +62,8 @@ def evaluate_method(
     shapes, seconds = {}, []
     with progress_bar("Evaluating", len(cases), "shape", progress) as bar:
         for sparse_file, truth_file, mesh_file in cases:
-            sparse, truth, mesh = (
-                io.read(sparse_file).points,
-                io.read(truth_file).points,
-                read_mesh(mesh_file),
-            )
-            if mesh is None:
-                raise InputError(f"{mesh_file} has no faces.")
+            sparse, truth = io.read(sparse_file).points, io.read(truth_file).points
+            mesh = as_mesh(io.read(mesh_file), mesh_file)
             if not len(truth) or not np.isfinite(truth).all():
                 raise InputError(f"{truth_file} is empty or has points that are not finite.")
             start = time.perf_counter()
@@ -114,11 +110,11 @@ def _cases(root: Path, inputs: str | None, ratio: int) -> list[tuple[Path, Path,
         )
     folder = max(named, key=_input_size)
     truths, meshes = folder.parent / f"gt_{ratio * _input_size(folder)}", root / "original_meshes"
-    files = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in io.FORMATS)
+    files = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in io.READERS)
     if not files:
         raise InputError(f"{folder} holds no clouds.")
     return [
-        (path, _same_stem(path, truths, io.FORMATS), _same_stem(path, meshes, MESH_SUFFIXES))
+        (path, _same_stem(path, truths, io.READERS), _same_stem(path, meshes, MESH_SUFFIXES))
         for path in files
     ]
 

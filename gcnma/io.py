@@ -1,4 +1,4 @@
-"""Reading and writing point clouds as XYZ and PLY."""
+"""Reading and writing point clouds."""
 
 from pointcore.io import read, write
 from pointcore.io.cloud import PointCloud

@@ -3,10 +3,9 @@
 import numpy as np
 
 from pointcore.errors import one_of
+from pointcore.io.names import NORMAL
 
 UP_AXES = ("y", "z")
-# As a model's first attributes, these turn with the cloud.
-NORMAL = ("nx", "ny", "nz")
 # The label of a padded row.
 NO_LABEL = -1
 

@@ -1,7 +1,7 @@
 """Predictions for a file or a folder of files: what `tools.predict` calls."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,10 @@ from pointcore.atomic import PathLike
 from pointcore.clouds import finite_rows
 from pointcore.errors import InputError
 from pointcore.io.cloud import PointCloud
-from pointcore.io.folders import SHAPE_SUFFIXES, files_under
+from pointcore.io.folders import mirrored, shape_files
 from pointcore.io.mesh import read_cloud_or_mesh
+
+LABELLED_FORMATS = io.WRITERS.keys() - {".pts"}
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,13 @@ class FileResult:
     """Attributes:
     shares: Each class's probability, or the share of the points in each part, largest first.
     output: The labelled cloud, for a segmenter.
+    lost: What its format cannot hold.
     """
 
     input: Path
     shares: dict[str, float]
     output: Path | None = None
+    lost: tuple[str, ...] = ()
 
 
 def predict_files(
@@ -49,9 +53,7 @@ def predict_files(
         model, category, up_axis: As for `predict`.
     """
     root = Path(input)
-    files = [root] if root.is_file() else files_under(root, SHAPE_SUFFIXES)
-    if not files:
-        raise InputError(f"{root} holds no clouds or meshes ({', '.join(SHAPE_SUFFIXES)}).")
+    files = shape_files(root)
     if preview:
         plots.check_writable(preview)
         if len(files) > 1:
@@ -65,18 +67,19 @@ def predict_files(
     for path in files:
         cloud = read_cloud_or_mesh(path)
         prediction = predictor(cloud, str(path), category)
+        lost: list[str] = []
         if isinstance(prediction, ClassPrediction):
             shares = prediction.probabilities
             labels, names = np.zeros(len(cloud), int), [f"{prediction.class_name} {max(shares.values()):.0%}"]
         else:
-            io.write(targets[path], _labelled(cloud, prediction, network))
+            lost = io.write(targets[path], _labelled(cloud, prediction, network))
             labels, names = prediction.parts, list(network.part_names)
             counts = np.bincount(labels[labels != NO_LABEL], minlength=len(names))
             shares = {names[n]: counts[n] / counts.sum() for n in np.argsort(-counts) if counts[n]}
         if preview:
             rows = finite_rows(cloud.points)
             plots.labelled(preview, cloud.points[rows] @ upright(predictor.up_axis, "z"), labels[rows], names)
-        results.append(FileResult(path, shares, targets.get(path)))
+        results.append(FileResult(path, shares, targets.get(path), tuple(lost)))
         report(results[-1])
     if output and not targets:
         atomic.write_json(output, {"format_version": 1, "files": {str(r.input): r.shares for r in results}})
@@ -84,17 +87,16 @@ def predict_files(
 
 
 def _cloud_targets(root: Path, files: list[Path], output: PathLike | None) -> dict[Path, Path]:
-    """A file keeps its format if that can be written, and otherwise gains ".ply"."""
-
-    def suffix(path: Path) -> str:
-        return path.suffix if path.suffix.lower() in io.FORMATS else f"{path.suffix}.ply"
-
-    if root.is_file():
-        target = Path(output or atomic.unused_path(f"{root.stem}_parts", suffix(root)))
-        io.check_writable(target)
-        return {root: target}
-    folder = Path(output or atomic.unused_path(f"{root.resolve().name}_parts", ""))
-    return {path: folder / path.relative_to(root).with_name(path.stem + suffix(path)) for path in files}
+    """A file keeps its format if that can hold a label, and otherwise becomes PLY."""
+    if root.is_dir():
+        folder = Path(output or atomic.unused_path(f"{root.resolve().name}_parts", ""))
+        return mirrored(files, root, folder, LABELLED_FORMATS)
+    suffix = root.suffix if root.suffix.lower() in LABELLED_FORMATS else ".ply"
+    target = Path(output or atomic.unused_path(f"{root.stem}_parts", suffix))
+    io.check_writable(target)
+    if target.suffix.lower() not in LABELLED_FORMATS:
+        raise InputError(f"Cannot write {target}: its format has no column for a part.")
+    return {root: target}
 
 
 def _labelled(cloud: PointCloud, prediction: PartPrediction, model: PartSegmenter) -> PointCloud:
@@ -102,4 +104,4 @@ def _labelled(cloud: PointCloud, prediction: PartPrediction, model: PartSegmente
     while name in cloud.attributes:  # The file's own labels stay.
         name = f"predicted_{name}"
     values = np.array([*model.part_values, NO_LABEL], np.int32)[prediction.parts]
-    return PointCloud(cloud.points, cloud.attributes | {name: values}, cloud.crs)
+    return replace(cloud, attributes=cloud.attributes | {name: values})

@@ -11,8 +11,8 @@ from pointcore.atomic import PathLike
 from pointcore.errors import InputError
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
-PIXELS, DPI = 900, 100
-AZIMUTH, ELEVATION = np.radians(-55), np.radians(25)
+PIXELS, CLOSE_UP_PIXELS, DPI = 900, 600, 100
+TOWARDS_CAMERA = np.array([0.52, -0.742, 0.423])
 # Names are the user's text, so a dollar sign in one is not mathematics.
 PLAIN = {"parse_math": False}
 
@@ -23,17 +23,25 @@ def check_writable(path: PathLike) -> None:
     atomic.check_writable(path)
 
 
-def before_and_after(path: PathLike, before: np.ndarray, after: np.ndarray) -> None:
-    """Draws two clouds side by side, with the same view and dot size, coloured by depth."""
-    view = _View(before, len(after))
-    figure = _figure(2 * max(view.width, 300), view.height + 50)
-    for column, (title, cloud) in enumerate((("Before", before), ("After", after))):
-        front, nearness = view.render(cloud)
-        axes = figure.add_axes((column / 2, 0, 0.5, view.height / (view.height + 50)))
-        image = np.ma.masked_array(nearness[front], front < 0)
-        axes.imshow(image, cmap="viridis_r", vmin=-0.15, vmax=1, origin="lower", interpolation="nearest")
-        axes.set_title(f"{title}: {len(cloud):,} points", fontsize=15)
-        axes.set_axis_off()
+def before_and_after(
+    path: PathLike, titles: Sequence[str], whole: Sequence[np.ndarray], close: Sequence[np.ndarray]
+) -> None:
+    """Draws two clouds side by side, coloured by depth, over a close-up of each that faces the surface."""
+    facing = np.linalg.svd(close[0] - close[0].mean(axis=0), full_matrices=False)[2][-1]
+    views = [_View(whole[0], len(whole[1])), _View(close[0], len(close[1]), facing, CLOSE_UP_PIXELS)]
+    heights = [view.height + 60 for view in views]
+    figure = _figure(2 * max(view.width + 20 for view in views), sum(heights))
+    grid = figure.subplots(2, 2, height_ratios=heights)
+    figure.set_layout_engine("constrained")
+    for row, view, clouds, names in zip(grid, views, (whole, close), (titles, ["Close-up"] * 2), strict=True):
+        for axes, cloud, name in zip(row, clouds, names, strict=True):
+            front, nearness = view.render(cloud)
+            image = np.ma.masked_array(np.append(nearness, 0)[front], front < 0)
+            axes.imshow(image, cmap="viridis_r", vmin=-0.15, vmax=1, origin="lower", interpolation="nearest")
+            axes.set_title(name, fontsize=15)
+            axes.set_axis_off()
+    for axes in grid[0]:
+        axes.add_patch(views[0].outline(close[0]))
     _save(figure, path)
 
 
@@ -80,16 +88,26 @@ def confusion_matrix(path: PathLike, counts: np.ndarray, names: Sequence[str]) -
 class _View:
     """A camera that frames a cloud. Its depth buffer costs far less than a scatter plot."""
 
-    def __init__(self, points: np.ndarray, dots: int) -> None:
-        towards = np.array([np.cos(AZIMUTH), np.sin(AZIMUTH), np.tan(ELEVATION)]) * np.cos(ELEVATION)
-        right = np.array([-np.sin(AZIMUTH), np.cos(AZIMUTH), 0])
+    def __init__(
+        self, points: np.ndarray, dots: int, towards: np.ndarray = TOWARDS_CAMERA, pixels: int = PIXELS
+    ) -> None:
+        towards = towards if towards @ TOWARDS_CAMERA > 0 else -towards
+        azimuth = np.arctan2(towards[1], towards[0])
+        right = np.array([-np.sin(azimuth), np.cos(azimuth), 0])
         self.axes = np.array([right, np.cross(towards, right), towards]).T
         low, high = np.quantile(points @ self.axes, [0.001, 0.999], axis=0)  # Strays do not set the frame.
         margin = 0.04 * ((high - low).max() or 1)
         self.low, self.span = low - margin, high - low + 2 * margin
-        self.pixel = self.span[:2].max() / PIXELS
+        self.pixel = self.span[:2].max() / pixels
         self.width, self.height = np.ceil(self.span[:2] / self.pixel).astype(int)
-        self.dot = int(np.clip(0.4 * PIXELS / np.sqrt(dots), 1, 8))
+        self.dot = int(np.clip(0.4 * pixels / np.sqrt(dots), 1, 8))
+
+    def outline(self, points: np.ndarray) -> Any:
+        """Returns a box around some points, to draw over the rendering."""
+        from matplotlib.patches import Rectangle
+
+        seen = (points @ self.axes - self.low)[:, :2] / self.pixel
+        return Rectangle(seen.min(axis=0) - 3, *np.ptp(seen, axis=0) + 6, fill=False, color="red")
 
     def render(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the front point's row at each pixel, or −1, and each point's nearness from 0 to 1."""

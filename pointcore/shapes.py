@@ -26,7 +26,7 @@ def _sheet(rng: np.random.Generator) -> Trimesh:
     return Trimesh(np.column_stack([ground, height]), flat.faces)
 
 
-def _frame(rng: np.random.Generator) -> Trimesh:
+def _frame(rng: np.random.Generator) -> Any:
     """Thin rods, round or flat-sided, from corner to corner."""
     corners = rng.uniform(-1, 1, (rng.integers(5, 14), 3))
     rods = [
@@ -41,11 +41,11 @@ def _prism(rng: np.random.Generator) -> Trimesh:
     count = rng.integers(5, 16)
     angles = (np.arange(count) + rng.uniform(0, 0.8, count)) * 2 * np.pi / count
     outline = np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(0.45, 1, (count, 1))
-    fan = [(count, corner, (corner + 1) % count) for corner in range(count)]
+    fan = np.array([(count, corner, (corner + 1) % count) for corner in range(count)])
     return creation.extrude_triangulation(np.vstack([outline, [0, 0]]), fan, 0.06 * 25 ** rng.random())
 
 
-def _shelves(rng: np.random.Generator) -> Trimesh:
+def _shelves(rng: np.random.Generator) -> Any:
     """Thin boards, some closer together than a sparse sample's points."""
     thicknesses, gaps = 0.01 * 10 ** rng.random((2, rng.integers(2, 4)))
     heights = np.cumsum(thicknesses + 3 * gaps) - thicknesses / 2
@@ -62,7 +62,9 @@ def _spindle(rng: np.random.Generator) -> Trimesh:
     radii = np.repeat(rng.uniform(0.1, 0.7, steps), 2)
     rises = np.column_stack([rng.choice([0, 0, 0.1], steps), rng.uniform(0.05, 0.5, steps)])
     heights = np.cumsum(rises)
-    return creation.revolve([(0, heights[0]), *zip(radii, heights, strict=True), (0, heights[-1])], sections=64)
+    return creation.revolve(
+        [(0, heights[0]), *zip(radii, heights, strict=True), (0, heights[-1])], sections=64
+    )
 
 
 KINDS: dict[str, Callable[[np.random.Generator], Any]] = {

@@ -12,6 +12,8 @@ import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose
 
+from pointcore.clouds import farthest_points
+
 ROOT = Path(__file__).parents[1]
 TINY = {"channels": 12, "k": 4, "num_fems": 1, "num_heads": 2, "mask_width": 6}
 DEPARTURES = {
@@ -30,6 +32,10 @@ def normal(*shape, seed=0):
 def sphere(count, seed=0):
     points = np.random.default_rng(seed).normal(size=(count, 3))
     return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def even(points, count):
+    return points[farthest_points(points, count)]
 
 
 def padded(clouds, rows):

@@ -1,10 +1,12 @@
 """What the commands share: flags, help, quiet start-up and one-line errors. It never imports TensorFlow."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import NoReturn
+from pathlib import Path
+from typing import Any, NoReturn
 
 from absl import flags
 
@@ -37,11 +39,14 @@ def run(
     except (flags.Error, InputError, UnicodeDecodeError) as error:
         _fail(f"{str(error).rstrip('.')}. See --help.", 2)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault(
+        "TF_ENABLE_ONEDNN_OPTS", "0"
+    )  # It announces itself whatever the level; XLA ignores it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed, as on Ctrl-C.
     try:
         command()
     except (InputError, OSError) as error:
-        _fail(str(error), 1)
+        _fail(re.sub(r"^\[Errno \w+\] ", "", str(error)), 1)
     except KeyboardInterrupt:
         _fail("Interrupted.", 130)
 
@@ -58,14 +63,25 @@ def refuse(values: flags.FlagValues, names: Iterable[str], subject: str) -> None
             raise InputError(f"--{name} does not apply to {subject}.")
 
 
+def show_error(message: str) -> None:
+    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+
+
+def show_losses(output: Path, lost: Sequence[str]) -> None:
+    if lost:
+        print(f"The format of {output.name} cannot hold {', '.join(lost)}")
+
+
 def define_model(values: flags.FlagValues, default: str) -> None:
     flags.DEFINE_string("model", default, "A shipped preset, a preset folder or a run folder.", values)
 
 
-def define_ratio(values: flags.FlagValues) -> None:
-    flags.DEFINE_integer(
-        "ratio", None, "Output points for each input point (default: the model's).", 2, None, values
-    )
+def define_list(kind: type, name: str, default: None, meaning: str, flag_values: flags.FlagValues) -> None:
+    class Parser(flags.ArgumentParser):
+        def parse(self, argument: str) -> tuple[Any, ...]:
+            return tuple(kind(item.strip()) for item in argument.split(",") if item)
+
+    flags.DEFINE(Parser(), name, default, meaning, flag_values)
 
 
 def define_up_axis(values: flags.FlagValues) -> None:
@@ -81,5 +97,5 @@ def _describe(flag: flags.Flag) -> str:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    show_error(message)
     sys.exit(status)

@@ -15,7 +15,9 @@ flags.DEFINE_string(
 )
 flags.DEFINE_string("report", None, "A JSON file to write the figures to, unscaled.", FLAGS)
 flags.DEFINE_string("inputs", None, "[upsampling] The inputs' folder (default: the largest input_N).", FLAGS)
-cli.define_ratio(FLAGS)
+flags.DEFINE_integer(
+    "ratio", None, "[upsampling] Output points for each input point (default: the model's).", 2, None, FLAGS
+)
 flags.DEFINE_string(
     "split", None, "[pcgat] test, validation or train (default: test, if there is one).", FLAGS
 )

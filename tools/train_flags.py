@@ -11,6 +11,7 @@ from typing import Any
 from absl import flags
 
 from pointcore.training.settings import TrainingSettings
+from tools import cli
 
 Table = list[tuple[str, Any, str]]
 
@@ -80,9 +81,9 @@ def define(values: flags.FlagValues) -> None:
         int: flags.DEFINE_integer,
         float: flags.DEFINE_float,
         str: flags.DEFINE_string,
-        list[int]: functools.partial(_define_list, int),
-        list[float]: functools.partial(_define_list, float),
-        list[str]: functools.partial(_define_list, str),
+        list[int]: functools.partial(cli.define_list, int),
+        list[float]: functools.partial(cli.define_list, float),
+        list[str]: functools.partial(cli.define_list, str),
     }
     for scope, table in (("", SHARED), ("[upsampling] ", UPSAMPLING), ("[pcgat] ", LABELLING)):
         for name, kind, meaning in table:
@@ -91,11 +92,3 @@ def define(values: flags.FlagValues) -> None:
 
 def given(values: flags.FlagValues, table: Table) -> dict[str, Any]:
     return {name: values[name].value for name, _, _ in table if values[name].value is not None}
-
-
-def _define_list(kind: type, name: str, default: None, meaning: str, flag_values: flags.FlagValues) -> None:
-    class Parser(flags.ArgumentParser):
-        def parse(self, argument: str) -> tuple[Any, ...]:
-            return tuple(kind(item.strip()) for item in argument.split(",") if item)
-
-    flags.DEFINE(Parser(), name, default, meaning, flag_values)

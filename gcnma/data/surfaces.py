@@ -10,10 +10,12 @@ from scipy.spatial import KDTree
 
 from gcnma.data.settings import PatchSettings
 from pointcore import io
-from pointcore.clouds import distinct_rows, farthest_points, finite_rows, normalised, unit_sphere
+from pointcore.clouds import distinct_rows, farthest_points, normalised, unit_sphere
 from pointcore.errors import InputError
-from pointcore.io.mesh import read_mesh, sample_mesh
+from pointcore.io.mesh import as_mesh, sample_mesh
 from pointcore.ops.normals import estimate_normals
+from pointcore.scans import valid_rows
+from pointcore.units import units_of
 
 # Farthest-point sampling of this many times the points gives a Poisson-disk set. Samplers differ in how
 # even they are, so the inputs do too.
@@ -54,7 +56,9 @@ class Surface:
             owners = tree.query(dense[:, :3])[1]
             patches = tree.query(sparse[rng.integers(len(sparse), size=settings.patches_per_shape)], size)[1]
             inputs = sparse[patches]
-            truths = dense[[_truth_rows(rows, owners, len(sparse), settings.truth_factor) for rows in patches]]
+            truths = dense[
+                [_truth_rows(rows, owners, len(sparse), settings.truth_factor) for rows in patches]
+            ]
             centre, radius = unit_sphere(inputs)
             truths[..., :3] = (truths[..., :3] - centre) / radius
             yield (inputs - centre) / radius, truths
@@ -94,13 +98,13 @@ def _truth_rows(patch: np.ndarray, owners: np.ndarray, sparse_count: int, factor
 
 
 def surfaces_of_file(path: Path, settings: PatchSettings, rng: np.random.Generator) -> Iterator[Surface]:
-    mesh = read_mesh(path)
-    if mesh is not None:
-        yield surface_of_mesh(mesh, settings, rng)
+    cloud = io.read(path)
+    if cloud.faces is not None:
+        yield surface_of_mesh(as_mesh(cloud, path), settings, rng)
         return
-    points = io.read(path).points
-    points = points[finite_rows(points)]
+    points = cloud.points[valid_rows(cloud.points)]
     points = points[distinct_rows(points)[0]]
+    points = points * units_of(points, cloud.crs)
     needed = settings.input_size * settings.truth_factor
     if len(points) < needed:
         raise InputError(f"{path} has {len(points)} distinct points; a patch's truth needs {needed}.")

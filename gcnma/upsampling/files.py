@@ -1,56 +1,135 @@
-"""Upsampling a file."""
+"""Upsampling a file, whose new points are written as they are made."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from gcnma.upsampling.clouds import ModelLike, descendants, resolve_model, resolve_ratio, surface_rows
+from gcnma.upsampling.densifier import MIN_POINTS, TILE_POINTS, Densifier, Surface
+from gcnma.upsampling.options import ModelLike, check_amount, check_total, resolve_model
+from gcnma.upsampling.preview import Preview
 from pointcore import atomic, io, plots
 from pointcore.atomic import PathLike
-from pointcore.clouds import finite_rows
+from pointcore.errors import InputError
+from pointcore.io.blending import blend
+from pointcore.io.cloud import PointCloud, Stream
+from pointcore.io.mesh import MESH_SAMPLES, on_surface
+from pointcore.io.names import NORMAL, SYNTHETIC, find, find_all
+from pointcore.scans import valid_rows
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "chair.xyz"
+MAX_POINTS = 2_000_000_000
+MESH_OVERSAMPLING = 4
 
 
 @dataclass(frozen=True)
 class UpsampleReport:
-    """Counts of the input's rows that were kept and dropped, and of the points added."""
+    """Attributes:
+    measured: Rows of the input that the output holds unchanged.
+    invalid: Rows dropped, as not finite or as marks for no return.
+    added: New points.
+    strays: Distinct points on no surface, which got no new ones around them.
+    sampled: Points that stood for a mesh, or 0.
+    lost: What the output's format cannot hold.
+    """
 
     measured: int
     invalid: int
     added: int
+    strays: int
+    sampled: int
+    lost: tuple[str, ...]
 
 
 def upsample_file(
     input: PathLike,
     output: PathLike,
-    ratio: int | None = None,
+    ratio: float | None = None,
     model: ModelLike = None,
     preview: PathLike | None = None,
     progress: bool = False,
+    *,
+    points: int | None = None,
+    resample: bool = False,
+    classes: Collection[int] | None = None,
+    max_distance: float | None = None,
 ) -> UpsampleReport:
-    """Writes a file's finite points unchanged, then `ratio − 1` new ones for each distinct point.
-
-    A new point carries the attributes of the measured point that it came from.
+    """Writes a file's valid points unchanged, then `ratio − 1` new ones for each distinct point.
 
     Args:
-        input, output: XYZ or PLY files. The input is never overwritten.
-        ratio, model, progress: As for `upsample`.
+        input, output: Files of `io`. A mesh is sampled on its surface. The input is never overwritten.
+        ratio, model, progress, max_distance: As for `upsample`.
         preview: Where to draw the cloud before and after, such as "dense.png".
+        points: The number of points to write in all, in place of `ratio`.
+        resample: Replaces the measured points by new ones too, which removes noise.
+        classes: Densifies only the points with these classification codes, and keeps the others.
     """
+    check_amount(ratio, "points", points, max_distance)
     io.check_writable(output)
     if preview:
         plots.check_writable(preview)
-    atomic.check_outputs([output], [input])
-    cloud = io.read(input)
-    measured, parents = finite_rows(cloud.points), surface_rows(cloud.points, str(input))
-    model = resolve_model(model)
-    new = descendants(model, cloud.points[parents], resolve_ratio(ratio, model), True, progress)
+    atomic.check_outputs([output, preview] if preview else [output], [input])
+    cloud, model = io.read(input), resolve_model(model)
+    sampled = 0 if cloud.faces is None else _mesh_samples(cloud, points, model.ratio)
+    if sampled:
+        cloud = on_surface(cloud, input, sampled, MESH_OVERSAMPLING)
+    valid = valid_rows(cloud.points)
+    invalid, cloud = len(cloud) - len(valid), cloud if len(valid) == len(cloud) else cloud.take(valid)
 
-    dense = cloud.take(np.concatenate([measured, np.repeat(parents, new.shape[1])]))
-    dense.points[len(measured) :] = new.reshape(-1, 3)
-    io.write(output, dense)
-    if preview:
-        plots.before_and_after(preview, dense.points[: len(measured)], dense.points)
-    return UpsampleReport(len(measured), len(cloud) - len(measured), len(dense) - len(measured))
+    chosen = _in_classes(cloud, classes, input)
+    surface = Surface(cloud.points, np.flatnonzero(chosen), cloud.crs, str(input))
+    kept = np.flatnonzero(~chosen) if resample else np.arange(len(cloud))
+    replaced = surface.distinct * resample
+    total = points or len(kept) + replaced + round(((ratio or model.ratio) - 1) * surface.distinct)
+    check_total(total, len(kept) + replaced, MAX_POINTS, str(input))
+    densifier = Densifier(model, surface, total - len(kept), not resample, max_distance)
+
+    cloud, mark = _with_room_for_new_points(cloud, output)
+    picture = Preview(surface, total) if preview else None
+
+    def chunks() -> Iterator[PointCloud]:
+        for start in range(0, len(kept), TILE_POINTS):
+            yield cloud.take(kept[start : start + TILE_POINTS])
+        for tile in densifier.tiles(progress):
+            new = blend(cloud, tile.points, *surface.neighbours(tile.points)) if cloud.attributes else None
+            if new and mark:
+                new.attributes[mark] = np.ones_like(new.attributes[mark])
+            if len(tile.points):
+                yield new or PointCloud(tile.points)
+
+    stream = map(picture.record, chunks()) if picture else chunks()
+    lost = io.write(output, Stream(cloud, stream, total, densifier.margin, densifier.resolution))
+    if picture and preview:
+        picture.draw(preview)
+    lost += [] if mark else [f"the mark `{SYNTHETIC}`: the new points come last"]
+    return UpsampleReport(len(kept), invalid, total - len(kept), surface.strays, sampled, tuple(lost))
+
+
+def _mesh_samples(mesh: PointCloud, points: int | None, ratio: int) -> int:
+    usual = max(MESH_SAMPLES, len(mesh))
+    return usual if points is None else max(min(usual, points // ratio), MIN_POINTS)
+
+
+def _in_classes(cloud: PointCloud, classes: Collection[int] | None, source: PathLike) -> np.ndarray:
+    if classes is None:
+        return np.ones(len(cloud), bool)
+    name = find(cloud.attributes, "classification")
+    if name is None:
+        raise InputError(f"{source} has no classification, which `classes` needs.")
+    chosen = np.isin(cloud.attributes[name], list(classes))
+    if not chosen.any():
+        present = ", ".join(map(str, np.unique(cloud.attributes[name])[:32]))
+        raise InputError(f"{source} has no points of `classes` {list(classes)}, only of {present}.")
+    return chosen
+
+
+def _with_room_for_new_points(cloud: PointCloud, output: PathLike) -> tuple[PointCloud, str | None]:
+    """Returns the cloud with a field that marks new points, if its file will have fields, and that name."""
+    attributes = dict(cloud.attributes)
+    for name in find_all(attributes, NORMAL) or ():  # A box's normals may have been read as integers.
+        attributes[name] = attributes[name].astype(np.result_type(attributes[name], np.float32), copy=False)
+    mark = find(attributes, SYNTHETIC) or SYNTHETIC
+    if io.names_its_columns(output, cloud):
+        attributes.setdefault(mark, np.zeros(len(cloud), np.uint8))
+    return replace(cloud, attributes=attributes), mark if mark in attributes else None

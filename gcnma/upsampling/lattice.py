@@ -5,25 +5,29 @@ ties differently after a move. On a lattice far finer than the points' spacing, 
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from pointcore.clouds import distinct_rows
+from pointcore.scans import reach_of, search_tree
 
 # The lattice is about 2¹² times finer than the neighbourhoods in the cloud's denser parts.
 FINENESS_BITS = 12
-NEIGHBOUR, DENSE_QUANTILE = 8, 0.1
+SAMPLE, DENSE_QUANTILE = 20_000, 0.1
 # Regular grids have spacings at whole and half powers of two: round away from both.
 ROUNDING_POINT = 0.3
 
 
 def to_lattice(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Returns the occupied lattice sites in lexical order, each point's site, and the lattice's step."""
+    """Returns the occupied sites in lexical order, a point at each, and the lattice's step.
+
+    Args:
+        points: Distinct, and in lexical order.
+    """
     shifted = points - points.min(axis=0)
     extent = shifted.max()
     shifted /= extent
-    reach = KDTree(shifted).query(shifted, [NEIGHBOUR], workers=-1)[0]
+    reach = reach_of(search_tree(shifted), shifted[:: len(points) // SAMPLE + 1])
     spacing = max(np.quantile(reach, DENSE_QUANTILE), np.finfo(float).eps)
     step = 2.0 ** (np.floor(np.log2(spacing) + ROUNDING_POINT) - FINENESS_BITS)
     sites = np.round(shifted / step)
-    first, places = distinct_rows(sites)
-    return sites[first], places, extent * step
+    first = distinct_rows(sites)[0]
+    return sites[first], first, extent * step

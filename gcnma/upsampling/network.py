@@ -1,32 +1,54 @@
-"""Runs a model over a whole cloud, one batch of patches at a time."""
+"""Runs a model over part of a cloud, one batch of patches at a time."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import tensorflow as tf
+from scipy.spatial import KDTree
 
 from gcnma.model import GCNMA
-from gcnma.upsampling.lattice import to_lattice
 from gcnma.upsampling.patching import cover
 from pointcore.clouds import unit_sphere
+from pointcore.errors import InputError
 from pointcore.inference import compiled
-from pointcore.progress import progress_bar
 
 # Points in a batch. Small batches stay in a processor's cache; a GPU wants many more.
-CPU_BATCH_POINTS, GPU_BATCH_POINTS = 2048, 32768
+CPU_BATCH_POINTS, GPU_BATCH_POINTS = 1024, 32768
+MOST_THREADS = 16
 
 
-def children(model: GCNMA, points: np.ndarray, progress: bool = False) -> np.ndarray:
-    """Returns `(N, ratio, 3)` new points: each point's own, from the patch where it is most central."""
-    sites, places, step = to_lattice(points)
-    patches = cover(sites, model.patch_size)
-    offsets = np.empty((len(sites), model.ratio, 3))
+def children(
+    model: GCNMA, tree: KDTree, targets: np.ndarray, advance: Callable[[float], object]
+) -> np.ndarray:
+    """Returns `(targets, ratio, 3)` new points: each target's own, from the patch where it is most central.
+
+    Args:
+        tree, targets: As for `cover`.
+        advance: Receives the share of the work that each batch was.
+    """
+    patches = cover(tree, targets, model.patch_size)
     batch_points = GPU_BATCH_POINTS if tf.config.list_logical_devices("GPU") else CPU_BATCH_POINTS
     batch_size = max(batch_points // model.patch_size, 1)
-    with progress_bar("Upsampling", len(patches.rows), "patch", progress) as bar:
-        for start in range(0, len(patches.rows), batch_size):
-            rows, owned = (array[start : start + batch_size] for array in (patches.rows, patches.owned))
-            offsets[rows[owned]] = _offsets(model, sites[rows], batch_size)[owned]
-            bar.update(len(rows))
-    return points[:, None] + step * offsets[places]
+    offsets = np.empty((len(targets), model.ratio, 3))
+
+    def run(start: int) -> float:
+        rows, owned = (array[start : start + batch_size] for array in (patches.rows, patches.owned))
+        offsets[np.searchsorted(targets, rows[owned])] = _offsets(model, tree.data[rows], batch_size)[owned]
+        return len(rows) / len(patches.rows)
+
+    advance(run(0))  # Alone, since it may compile.
+    # XLA spreads a small batch badly over the cores, so each core takes batches of its own.
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+    try:
+        for share in pool.map(run, range(batch_size, len(patches.rows), batch_size)):
+            advance(share)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if not np.isfinite(offsets).all():
+        raise InputError("The model gave points that are not finite.")
+    return tree.data[targets, None] + offsets
 
 
 def _offsets(model: GCNMA, patches: np.ndarray, batch_size: int) -> np.ndarray:

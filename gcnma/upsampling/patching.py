@@ -16,34 +16,36 @@ CORE = 0.8
 class Patches:
     """Attributes:
     rows: `(patches, size)` indices into the cloud.
-    owned: `(patches, size)` booleans, true exactly once for each point of the cloud.
+    owned: `(patches, size)` booleans, true exactly once for each target.
     """
 
     rows: np.ndarray
     owned: np.ndarray
 
 
-def cover(points: np.ndarray, size: int) -> Patches:
-    """Places patches by point count and not by distance, so that dense regions get more of them."""
-    if len(points) <= size:
-        return Patches(np.arange(len(points))[None], np.ones((1, len(points)), bool))
-    tree = KDTree(points)
+def cover(tree: KDTree, targets: np.ndarray, size: int) -> Patches:
+    """Places patches by point count and not by distance, so that dense regions get more of them.
+
+    Args:
+        tree: Of the whole cloud, from which the patches take their points. So tiles leave no seams.
+        targets: The rows to cover, in rising order.
+    """
+    if tree.n <= size:
+        return Patches(np.arange(tree.n)[None], np.isin(np.arange(tree.n), targets)[None])
+    points, core = tree.data[targets], int(CORE * size)
     cells = _cell_centres(points, int(np.ceil(OVERLAP * len(points) / size)))
     patches = list(tree.query(list(cells), size, workers=-1)[1])
-    core = int(CORE * size)
-    covered = np.zeros(len(points), bool)
-    for patch in patches:
-        covered[patch[:core]] = True
-    for row in np.flatnonzero(~covered):
-        if not covered[row]:
-            patches.append(tree.query(points[row], size)[1])
-            covered[patches[-1][:core]] = True
+    uncovered = dict.fromkeys(targets[~np.isin(targets, np.array(patches)[:, :core])].tolist())
+    while uncovered:
+        patches.append(tree.query(tree.data[uncovered.popitem()[0]], size)[1])
+        for row in uncovered.keys() & set(patches[-1][:core].tolist()):
+            del uncovered[row]
 
     rows = np.array(patches)
     # Column by column, a point's first appearance is its most central one.
-    first = np.unique(rows.T, return_index=True)[1]
+    present, first = np.unique(rows.T, return_index=True)
     owned = np.zeros(rows.T.shape, bool)
-    owned.flat[first] = True
+    owned.flat[first[np.searchsorted(present, targets)]] = True
     needed = owned.any(axis=0)
     return Patches(rows[needed], owned.T[needed])
 

@@ -13,10 +13,12 @@ from pointcore.errors import InputError
 from pointcore.io.cloud import PointCloud
 from pointcore.io.folders import SHAPE_SUFFIXES, files_under, visible_folders
 from pointcore.io.mesh import read_cloud_or_mesh
+from pointcore.io.positional import UNNAMED
 from pointcore.progress import progress_bar
 
 LABEL_NAMES = (PART, "label", "scalar_label", "class", "classification", "segment_index")
 MOST_PARTS = 1000
+LISTS = (".txt", ".csv")
 
 
 def catalogue(root: Path, with_parts: bool) -> Catalogue:
@@ -25,7 +27,9 @@ def catalogue(root: Path, with_parts: bool) -> Catalogue:
     classes = _class_folders(root)
     places = {path: _place(path.relative_to(root)) for path in files}
     if classes:  # Lists and notes often lie beside the class folders.
-        places = {path: place for path, place in places.items() if place[1] or path.suffix.lower() != ".txt"}
+        places = {
+            path: place for path, place in places.items() if place[1] or path.suffix.lower() not in LISTS
+        }
     if not places:
         raise InputError(f"{root} holds no clouds or meshes ({', '.join(SHAPE_SUFFIXES)}).")
     for path, (_, name) in places.items():
@@ -83,7 +87,7 @@ def _labelled(path: Path) -> PointCloud:
     """Finds the labels by their name, or else in the last of a text file's unnamed columns."""
     cloud = io.read(path)
     by_name = {name.lower(): name for name in cloud.attributes}
-    unnamed = [name for name in cloud.attributes if name.startswith("column_")]
+    unnamed = [name for name in cloud.attributes if name.startswith(UNNAMED)]
     column = next(
         (by_name[name] for name in LABEL_NAMES if name in by_name), unnamed[-1] if unnamed else None
     )
@@ -91,6 +95,10 @@ def _labelled(path: Path) -> PointCloud:
         raise InputError(f"{path} has no label on its points: no attribute {', '.join(LABEL_NAMES)}.")
     cloud = cloud.take(finite_rows(cloud.points))
     values = cloud.attributes.pop(column)
+    if values.dtype.kind == "U":
+        raise InputError(
+            f"{path} has text such as {str(values[0])!r} for labels, which must be whole numbers."
+        )
     wrong = values[~np.isfinite(values) | (values != np.round(values))]
     if wrong.size:
         raise InputError(f"{path} has the label {wrong[0]:g}, which is not a whole number.")

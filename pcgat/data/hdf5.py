@@ -9,13 +9,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from pcgat.conventions import NORMAL
 from pcgat.data.catalogue import PART, SPLIT_NAMES, Catalogue, Shape, json_of, lines_of, numbered_parts
 from pcgat.data.published import SCANOBJECTNN_CLASSES, SHAPENET_PART_COUNTS
 from pcgat.parts import CategoryParts, as_category_parts
 from pointcore.errors import InputError
 from pointcore.io import reading
 from pointcore.io.cloud import PointCloud
+from pointcore.io.names import NORMAL
 
 # ScanObjectNN keeps several versions of the same objects side by side. Papers report this one.
 HARDEST = "objectdataset_augmentedrot_scale75"

@@ -3,11 +3,11 @@
 import functools
 from pathlib import Path
 
-from pcgat.conventions import NORMAL
 from pcgat.data.catalogue import PART, SPLIT_NAMES, Catalogue, Shape, json_of, lines_of, numbered_parts
 from pointcore import io
 from pointcore.errors import InputError
 from pointcore.io.cloud import PointCloud
+from pointcore.io.names import NORMAL
 
 SCANOBJECTNN_CLASSES = (
     *("bag", "bin", "box", "cabinet", "chair", "desk", "display", "door"),

@@ -7,12 +7,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from pcgat.conventions import NORMAL, UP_AXES
+from pcgat.conventions import UP_AXES
 from pcgat.layers import EFFM, GAFM, AGConv
 from pcgat.layers.projection import Projection, batch_norm, normalise
 from pcgat.sampling import Sampling
 from pointcore.backend import built, keras
 from pointcore.errors import InputError, one_of, whole_number, within
+from pointcore.io.names import NORMAL
 from pointcore.layers.base import channels_of, sublayer
 from pointcore.ops.neighbours import knn
 from pointcore.ops.normals import principal_axes

@@ -1,39 +1,63 @@
 """Reading and writing point clouds. The format follows the file's extension."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 
 from pointcore import atomic
 from pointcore.atomic import PathLike
 from pointcore.errors import InputError
-from pointcore.io import ply, text
-from pointcore.io.cloud import PointCloud
+from pointcore.io import e57, las, mesh_files, npy, pcd, ply, positional, text, text_writer
+from pointcore.io.cloud import PointCloud, Stream
 
-FORMATS: dict[str, ModuleType] = {".ply": ply, ".txt": text, ".xyz": text}
+TEXT = (".csv", ".pts", ".pwn", ".txt", ".xyz")
+READERS: dict[str, Callable[[Path], PointCloud]] = {
+    **{".las": las.read, ".laz": las.read, ".ply": ply.read, ".pcd": pcd.read, ".npy": npy.read},
+    **dict.fromkeys(TEXT, text.read),
+    ".e57": e57.read,
+    **dict.fromkeys((".obj", ".off", ".stl"), mesh_files.read),
+}
+WRITERS: dict[str, Callable[[Path, Stream], list[str]]] = {
+    **{".las": las.write, ".laz": las.write, ".ply": ply.write, ".pcd": pcd.write, ".npy": npy.write},
+    **dict.fromkeys(TEXT, text_writer.write),
+}
 
 
 def read(path: PathLike) -> PointCloud:
-    """Returns every row of a file, invalid ones included."""
+    """Returns every row of a file, invalid ones included. A mesh gives its vertices and `faces`."""
     path = Path(path)
     with reading(path):
-        return _format_of(path).read(path)
+        return READERS[_suffix(path, READERS)](path)
 
 
-def write(path: PathLike, cloud: PointCloud) -> None:
-    """Writes a cloud. The file appears whole or not at all."""
+def write(path: PathLike, cloud: PointCloud | Stream) -> list[str]:
+    """Writes a cloud, whole or not at all, and returns the names of what the format cannot hold."""
     check_writable(path)
+    stream = cloud if isinstance(cloud, Stream) else Stream.of(cloud)
     with atomic.replacing(path) as draft:
-        _format_of(Path(path)).write(draft, cloud)
+        lost = WRITERS[Path(path).suffix.lower()](draft, stream)
+    return lost + ["the faces"] * (stream.like.faces is not None)
 
 
 def check_writable(path: PathLike) -> None:
     try:
-        _format_of(Path(path))
+        _suffix(Path(path), WRITERS)
     except InputError as error:
         raise InputError(f"Cannot write {path}: {error}") from None
     atomic.check_writable(path)
+
+
+def names_its_columns(path: PathLike, cloud: PointCloud) -> bool:
+    """Says whether this cloud's file will have named fields, so that one more would disturb no reader."""
+    suffix = Path(path).suffix.lower()
+    return suffix != ".pts" and (
+        suffix not in (".npy", ".pwn", ".txt", ".xyz") or not positional.suffices(cloud)
+    )
+
+
+def output_suffix(path: Path) -> str:
+    """Returns the extension for a cloud made from this file: its own, if that can be written."""
+    return path.suffix if path.suffix.lower() in WRITERS else ".ply"
 
 
 @contextmanager
@@ -44,10 +68,11 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"Cannot read {path}: {cause}") from error
 
 
-def _format_of(path: Path) -> ModuleType:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"the extension must be one of {', '.join(FORMATS)}.")
-    return FORMATS[path.suffix.lower()]
+def _suffix(path: Path, formats: Mapping[str, object]) -> str:
+    if path.suffix.lower() not in formats:
+        raise InputError(f"the extension must be one of {', '.join(formats)}.")
+    return path.suffix.lower()

@@ -1,13 +1,14 @@
 """A cloud as files hold it."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from pointcore.errors import InputError
-
-AXES = ("x", "y", "z")
+from pointcore.io.names import AXES, axis_names
 
 
 def as_points(points: Any) -> np.ndarray:
@@ -27,32 +28,46 @@ class PointCloud:
 
     Attributes:
         points: `(N, 3)` float64.
-        attributes: `(N,)` arrays by name.
-        crs: The coordinate system, where the file states one.
+        attributes: `(N,)` arrays of numbers or text, by name.
+        crs: The coordinate system, as a `pyproj.CRS`, where the file states one.
+        faces: `(F, 3)` rows of `points`, where those are the vertices of a mesh.
+        las_header: A LAS file's header, whose grid, point format and records a LAS output keeps.
     """
 
     points: np.ndarray
     attributes: dict[str, np.ndarray] = field(default_factory=dict)
     crs: Any = None
+    faces: np.ndarray | None = None
+    las_header: Any = None
 
     def __post_init__(self) -> None:
         self.points = as_points(self.points)
         self.attributes = {name: np.asarray(values) for name, values in self.attributes.items()}
         for name, values in self.attributes.items():
-            if name in AXES or values.shape != (len(self),) or values.dtype.kind not in "biuf":
-                raise InputError(f"Attribute {name!r} must be one number per point, and not a coordinate.")
+            if name in AXES or values.shape != (len(self),) or values.dtype.kind not in "biufU":
+                raise InputError(f"Attribute {name!r} must be one value per point, and not a coordinate.")
+        if self.faces is not None and not 0 <= self.faces.min() <= self.faces.max() < len(self):
+            raise InputError(f"A face names a vertex that is not among the {len(self)}.")
 
     def __len__(self) -> int:
         return len(self.points)
 
     @classmethod
-    def from_columns(cls, columns: list[tuple[str, np.ndarray]]) -> "PointCloud":
-        """Takes x, y and z by name, in either case, and the other columns as attributes."""
-        names = [name.lower() if name.lower() in AXES else name for name, _ in columns]
-        if len(set(names)) < len(names) or not set(AXES) <= set(names):
+    def from_columns(cls, columns: Iterable[tuple[str, np.ndarray]], **fields: Any) -> "PointCloud":
+        """Takes the coordinates by name, and the other columns as attributes."""
+        pairs = list(columns)
+        names = [name for name, _ in pairs]
+        axes = axis_names(names)
+        if axes is None or len(set(names)) < len(names):
             raise InputError(f"it needs x, y and z, and each column once, but has {', '.join(names)}.")
-        table = {name: values for name, (_, values) in zip(names, columns, strict=True)}
-        return cls(np.stack([table.pop(axis) for axis in AXES], axis=1), table)
+        table = {name: np.array(values, values.dtype.newbyteorder("=")) for name, values in pairs}
+        return cls(np.stack([table.pop(axis) for axis in axes], axis=1), table, **fields)
+
+    @classmethod
+    def from_records(cls, records: np.ndarray, **fields: Any) -> "PointCloud":
+        """Takes a structured array. A field of several values gives a column for each."""
+        names = [name for name in records.dtype.names or () if records.dtype[name].kind != "O"]
+        return cls.from_columns((pair for name in names for pair in split(name, records[name])), **fields)
 
     def columns(self) -> dict[str, np.ndarray]:
         table = {**dict(zip(AXES, self.points.T, strict=True)), **self.attributes}
@@ -60,4 +75,31 @@ class PointCloud:
 
     def take(self, rows: np.ndarray) -> "PointCloud":
         attributes = {name: values[rows] for name, values in self.attributes.items()}
-        return PointCloud(self.points[rows], attributes, self.crs)
+        return replace(self, points=self.points[rows], attributes=attributes, faces=None)
+
+
+def split(name: str, values: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    return [(name, values)] if values.ndim == 1 else [(f"{name}_{n}", v) for n, v in enumerate(values.T)]
+
+
+@dataclass
+class Stream:
+    """A cloud to write, whose points need never all be in memory.
+
+    Attributes:
+        like: A cloud with the chunks' attributes, types and range of values.
+        chunks: The points, in turn.
+        count: Points in all the chunks.
+        margin: How far along each axis they may lie outside the bounds of `like`.
+        resolution: Along each axis, the coarsest step that keeps them apart.
+    """
+
+    like: PointCloud
+    chunks: Iterable[PointCloud]
+    count: int
+    margin: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    resolution: np.ndarray = field(default_factory=lambda: np.full(3, math.inf))
+
+    @classmethod
+    def of(cls, cloud: PointCloud) -> "Stream":
+        return cls(cloud, [cloud], len(cloud))

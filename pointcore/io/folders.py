@@ -4,13 +4,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pointcore.errors import InputError
-from pointcore.io import FORMATS
-from pointcore.io.mesh import MESH_SUFFIXES
+from pointcore.io import READERS, WRITERS
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
-SHAPE_SUFFIXES = tuple(sorted({*FORMATS, *MESH_SUFFIXES}))
+SHAPE_SUFFIXES = tuple(sorted(READERS))
 # Text that often lies beside the data.
 NOTES = {"readme.txt", "license.txt", "licence.txt", "notice.txt", "copying.txt", "licenses", "licences"}
+NOTES |= {"manifest.csv", "metadata.csv", "labels.csv", "index.csv"}
 
 
 def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -19,6 +19,29 @@ def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
         raise InputError(f"Cannot read {path}: no such file or folder.")
     found = [path] if path.is_file() else sorted(_walk(path), key=Path.as_posix)
     return [file for file in found if file.suffix.lower() in suffixes]
+
+
+def shape_files(path: Path) -> list[Path]:
+    """Returns the clouds and meshes under a folder, or the file itself."""
+    files = [path] if path.is_file() else files_under(path, SHAPE_SUFFIXES)
+    if not files:
+        raise InputError(f"{path} holds no clouds or meshes ({', '.join(SHAPE_SUFFIXES)}).")
+    return files
+
+
+def mirrored(
+    files: list[Path], root: Path, folder: Path, kept: Collection[str] = WRITERS
+) -> dict[Path, Path]:
+    """Returns each file's place under another folder. Unless its extension is to be kept, it gains ".ply"."""
+    places = {path: folder / path.relative_to(root) for path in files}
+    taken = set(places.values())
+    for path, place in places.items():
+        if path.suffix.lower() not in kept:
+            while place in taken:
+                place = place.with_name(f"{place.name}.ply")
+            taken.add(place)
+            places[path] = place
+    return places
 
 
 def visible_folders(path: Path) -> list[Path]:

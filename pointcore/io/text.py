@@ -1,62 +1,183 @@
-"""XYZ text: a row of numbers for each point, under an optional line of column names."""
+"""Reading delimited text: a row for each point, under optional titles, a count and column names."""
 
 import csv
+import io
 import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pointcore.errors import InputError
-from pointcore.io.cloud import AXES, PointCloud
+from pointcore.io import positional, records
+from pointcore.io.cloud import PointCloud
+from pointcore.io.names import AXES, COLOUR, axis_names, meaning
 
-ROWS_AT_A_TIME = 65536
+SAMPLED_LINES = 200
+DELIMITERS = (";", "\t", "|", ",", " ")
+NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+# A line of nothing but delimiters, or a comment.
+NO_DATA = re.compile(r'[\s,;|"]*$|\s*(#|//|%)')
+# A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
+FORMULA = r"'*[-=+@\t\r]"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    delimiter: str
+    width: int
+
+    def is_row(self, line: str) -> bool:
+        fields = _fields(line, self.delimiter)
+        return _numbers(fields) >= 2 and (len(fields) == self.width or _numbers(fields) == len(fields))
 
 
 def read(path: Path) -> PointCloud:
-    lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
-    lines = [line for line in lines if line]
-    start = next((number for number, line in enumerate(lines) if _starts_with_number(line)), len(lines))
-    if start == len(lines):
+    text = path.read_text(encoding="utf-8-sig")
+    head = text.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]
+    layout = _layout(head)
+    if layout is None:
+        if any(not NO_DATA.match(line) for line in head[1:]) or _numbers(re.split(r"[\s,;]+", head[0])) > 1:
+            raise InputError("a point needs three columns of numbers, and no row has them.")
         return PointCloud(np.empty((0, 3)))
-    table = np.loadtxt(lines[start:], delimiter=_delimiter(lines[start]), ndmin=2)
-    width = table.shape[1]
-    if width < len(AXES):
-        raise InputError(f"a point needs three columns, but the rows have {width}.")
-    names = _header(lines[:start], width) or [*AXES, *(f"column_{n + 1}" for n in range(len(AXES), width))]
-    return PointCloud.from_columns(list(zip(names, table.T, strict=True)))
+    start = next(n for n, line in enumerate(head) if not NO_DATA.match(line) and layout.is_row(line))
+    is_pts = path.suffix.lower() == ".pts"
+    counts = [int(line) for line in head[:start][-1:] if line.strip().isdigit()]
+    if is_pts:  # Each further scan has a count line of its own.
+        text = re.sub(r"\n *\d+ *(?=\n)", "\n", text)
+    columns = _columns(text, start, layout)
+    records.check_length(sum(counts), len(columns[0]))
+
+    names = _header(head[:start], layout.delimiter, len(columns))
+    if names:
+        columns += [np.full(len(columns[0]), np.nan)] * (len(names) - len(columns))
+    axes = [names.index(name) for name in axis_names(names) or ()] or _unnamed_axes(columns)
+    for axis in axes:
+        _check_numbers(columns[axis])
+    if not names:
+        rest = [values for number, values in enumerate(columns) if number not in axes]
+        return positional.to_cloud([*(columns[axis] for axis in axes), *rest], is_pts)
+    return PointCloud.from_columns(
+        (name, values.astype(np.uint8) if meaning(name) in COLOUR and _are_bytes(names, columns) else values)
+        for name, values in zip(names, columns, strict=True)
+    )
 
 
-def write(path: Path, cloud: PointCloud) -> None:
-    columns = cloud.columns()
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=" ", lineterminator="\n")
-        if cloud.attributes:
-            writer.writerow(["#", *("_".join(name.split()) for name in columns)])
-        for start in range(0, len(cloud), ROWS_AT_A_TIME):
-            chunks = (values[start : start + ROWS_AT_A_TIME].tolist() for values in columns.values())
-            writer.writerows(zip(*chunks, strict=True))
+def _fields(line: str, delimiter: str) -> list[str]:
+    line = " ".join(line.split()) if delimiter == " " else line
+    fields = [field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    return fields[: max((number + 1 for number, field in enumerate(fields) if field), default=0)]
 
 
-def _starts_with_number(line: str) -> bool:
-    return re.match(r"[-+]?(\.?\d|nan\b|inf\b)", line, re.IGNORECASE) is not None
+def _numbers(fields: Iterable[str]) -> int:
+    return sum(NUMBER.fullmatch(field) is not None for field in fields)
 
 
-def _delimiter(row: str) -> str | None:
-    """Commas separate only where nothing else does, so that "1,5 2,5 3,5" is refused, not misread."""
-    if ";" in row:
-        return ";"
-    return "," if "," in row and all(len(field.split()) <= 1 for field in row.split(",")) else None
+def _layout(lines: list[str]) -> _Layout | None:
+    """Returns the commonest way in which a line splits into three numbers or more."""
+    votes: Counter[_Layout] = Counter()
+    for line in lines:
+        if NO_DATA.match(line):
+            continue
+        splits = {delimiter: _fields(line, delimiter) for delimiter in DELIMITERS}
+        delimiter = max(splits, key=lambda each: _numbers(splits[each]) - _split_numbers(splits[each]))
+        if _numbers(splits[delimiter]) >= len(AXES):
+            votes[_Layout(delimiter, len(splits[delimiter]))] += 1
+    return votes.most_common(1)[0][0] if votes else None
 
 
-def _header(lines: list[str], width: int) -> list[str] | None:
-    """Returns the column names from the last leading line that has x, y and z among them."""
+def _split_numbers(fields: list[str]) -> int:
+    """Counts fields such as "5 2", which show that the delimiter cut through decimal commas."""
+    return sum(len(parts := re.split(r"[\s;]+", field)) == _numbers(parts) > 1 for field in fields)
+
+
+def _columns(text: str, start: int, layout: _Layout) -> list[np.ndarray]:
+    import pandas
+
+    if re.search(r"\n[ \t]*(#|//|%)", text):
+        text = re.sub(r"(?m)^[ \t]*(#|//|%).*", "", text)
+    body = text.split("\n", start)[-1]
+    sample = [_fields(line, layout.delimiter) for line in body.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]]
+    numbers = [field for fields in sample for field in fields if NUMBER.fullmatch(field)]
+    commas, dots = (next((field for field in numbers if mark in field), None) for mark in ",.")
+    if commas and dots:
+        raise InputError(f"{commas!r} may hold a decimal comma or a thousands separator: remove the latter.")
+    table = pandas.read_csv(
+        io.StringIO(body),
+        sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
+        header=None,
+        decimal="," if commas else ".",
+        skipinitialspace=layout.delimiter != "\t",
+        low_memory=False,
+        keep_default_na=False,
+        na_values=["", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "#N/A"],
+    )
+    blank = table.isna()
+    if blank.iloc[:, layout.width - 1].any():  # The library takes a short row for one with empty cells.
+        _check_widths(body, layout)
+    if layout.delimiter != " " and "nan" not in body.lower():
+        table, blank = table[~blank.all(axis=1)], blank[~blank.all(axis=1)]
+    width = max(layout.width, np.flatnonzero(~blank.all(axis=0)).max(initial=0) + 1)
+    return [_values(table[column]) for column in table.columns[:width]]
+
+
+def _check_widths(body: str, layout: _Layout) -> None:
+    for line in body.splitlines():
+        written = len(line.split(None if layout.delimiter == " " else layout.delimiter))
+        if written < layout.width and not NO_DATA.match(line):
+            raise InputError(f"the row {line!r} lacks columns: it is cut short, or is a note.")
+
+
+def _values(column: Any) -> np.ndarray:
+    if column.dtype.kind not in "biuf":
+        return column.fillna("").astype(str).str.replace(f"^'(?={FORMULA})", "", regex=True).to_numpy(str)
+    values = column.to_numpy()
+    whole = values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all()
+    return values.astype(np.int64) if whole else values
+
+
+def _header(lines: list[str], delimiter: str, width: int) -> list[str]:
+    """Returns the column names from the last leading line that has the coordinates among them."""
     for line in reversed(lines):
-        line = line.lstrip("#/ ")
-        names = [name.strip(' "') for name in line.split(_delimiter(line))]
-        if set(AXES) <= {name.lower() for name in names}:
-            if len(names) != width:
-                raise InputError(f"the header names {len(names)} columns, but the rows have {width}.")
-            return names
-        if len(names) == width > len(AXES):
+        line = re.sub(r"\s+(?=[(\[])", "", line.lstrip("#/% "))  # A unit stays with its name.
+        for each in dict.fromkeys([delimiter, *DELIMITERS]):
+            names = [re.sub(f"^'(?={FORMULA})", "", name) for name in _fields(line, each)]
+            if axis_names(names):
+                if len(names) < width or (len(names) > width and delimiter == " "):
+                    raise InputError(f"the header names {len(names)} columns, but the rows have {width}.")
+                return [name or f"{positional.UNNAMED}{number + 1}" for number, name in enumerate(names)]
+    for line in [line for line in lines if line.strip()][-1:]:
+        fields = _fields(line, delimiter)
+        if len(fields) == width > len(AXES) and not _numbers(fields) and not NO_DATA.match(line):
             raise InputError(f"the header {line!r} does not say which columns are x, y and z.")
-    return None
+    return []
+
+
+def _unnamed_axes(columns: list[np.ndarray]) -> list[int]:
+    """Takes the first three columns, after any that hold nothing but text."""
+    first = next(n for n, values in enumerate(columns) if values.dtype.kind != "U" or _numbers(values[:9]))
+    leading = columns[first]
+    counts_rows = leading.dtype.kind == "i" and len(leading) > 2 and (np.diff(leading) == 1).all()
+    if counts_rows and len(columns) > first + len(AXES):
+        raise InputError(
+            "its first column may be x or may number the rows: add a line of names with x, y, z."
+        )
+    return list(range(first, first + len(AXES)))
+
+
+def _check_numbers(values: np.ndarray) -> None:
+    if values.dtype.kind in "Ub":
+        texts = values.astype(str).tolist()
+        row = next((n for n, text in enumerate(texts) if text and not NUMBER.fullmatch(text)), None)
+        if row is None:
+            raise InputError("its coordinates mix decimal commas, decimal points or thousands separators.")
+        raise InputError(f"row {row + 1} of the data has {texts[row]!r} for a coordinate.")
+
+
+def _are_bytes(names: list[str], columns: list[np.ndarray]) -> bool:
+    return positional.is_colour(
+        [v for name, v in zip(names, columns, strict=True) if meaning(name) in COLOUR]
+    )

@@ -40,7 +40,7 @@ def test_help_and_a_wrong_flag_do_not_load_tensorflow(verb, flag, status):
         (upsample, "--input=absent.ply", "absent.ply: no such file"),
         (upsample, "--input=", "--input is required"),
         (upsample, "--input=empty.xyz", "empty.xyz has too few points"),
-        (upsample, "--ratio=1", "--ratio=1"),
+        (upsample, "--ratio=1", "`ratio` must be above 1"),
         (upsample, "--model=absent", "absent is not a shipped preset"),
         (upsample, "scan.ply", "Unexpected argument"),
         (evaluate, "--data=.", "not a test folder"),

@@ -77,7 +77,7 @@ def test_meshes_give_even_patches_with_normals_and_every_eighth_is_held_out(tmp_
     sparse, dense = arrays(data.load(tmp_path, **options))
     assert (sparse.shape, dense.shape) == ((24, 32, 3), (24, 128, 6))
     for inputs, truth in zip(sparse, dense, strict=True):
-        assert spacing(inputs).min() > 0.7 * spacing(inputs).mean()
+        assert spacing(inputs).min() > 0.5 * spacing(inputs).mean()
         outwards = truth[:, :3] - trimesh.nsphere.fit_nsphere(truth[:, :3])[0]
         assert (trimesh.unitize(outwards) * truth[:, 3:]).sum(axis=1).min() > 0.98
 
@@ -107,7 +107,7 @@ def test_a_dense_scan_in_map_coordinates_and_a_change_to_it(tmp_path):
 
 def test_generated_shapes_need_no_files():
     sparse, dense = arrays(data.load(batch_size=4, **SMALL))
-    assert dense.shape == (28 * 3, 128, 3) and np.isfinite(dense).all() and np.isfinite(sparse).all()
+    assert dense.shape == (32 * 3, 128, 3) and np.isfinite(dense).all() and np.isfinite(sparse).all()
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from gcnma import GCNMA, InputError, upsample
-from pointcore.clouds import farthest_points
-from tests.helpers import TINY, sphere
+from gcnma.upsampling import densifier
+from tests.helpers import TINY, even, sphere
 
-BALL = sphere(8000)[farthest_points(sphere(8000), 1000)]
+BALL = even(sphere(8000), 1000)
+SHEET = even(np.random.default_rng(0).uniform(-1, 1, (8000, 3)) * [1, 1, 0], 1000)
 # Distances tie everywhere on a grid, so rounding decides unless the cloud is made canonical.
 GRID = np.array([(x, y, abs(x - 12)) for x in range(25) for y in range(20)]) / 10
 both_clouds = pytest.mark.parametrize("cloud", [BALL, GRID], ids=["ball", "grid"])
@@ -17,7 +18,7 @@ def spacing(cloud):
     return KDTree(cloud).query(cloud, 2)[0][:, 1]
 
 
-@pytest.mark.parametrize("ratio", [2, 3, 4, 7, 16])
+@pytest.mark.parametrize("ratio", [1.5, 2, 3, 4, 7, 16])
 def test_new_points_are_on_the_surface_and_spread_out(ratio):
     dense = upsample(BALL, ratio)
     assert dense.shape == (1000 * ratio, 3) and dense.dtype == np.float64
@@ -38,7 +39,7 @@ def test_moving_and_scaling_only_move_and_scale(cloud, scale, shift):
 
 
 def test_invalid_and_repeated_rows_change_nothing():
-    dirty = np.vstack([[np.nan, 0, 0], BALL, BALL[:50], [0, np.inf, 0]])
+    dirty = np.vstack([[np.nan, 0, 0], BALL, BALL[:50], [0, np.inf, 0], np.zeros((9, 3))])
     assert_array_equal(upsample(dirty), upsample(BALL))
 
 
@@ -59,8 +60,41 @@ def test_tips_and_open_edges_do_not_grow():
     rod = sphere(20_000) * [0.03, 0.03, 1]
     sheet = np.random.default_rng(0).uniform(-1, 1, (8000, 3)) * [1, 0, 1]
     for surface in (rod, sheet):
-        cloud = surface[farthest_points(surface, 600)]
+        cloud = even(surface, 600)
         assert np.abs(upsample(cloud)).max() < 1 + 0.5 * spacing(cloud).mean()
+
+
+def test_strays_get_no_points_and_the_count_stays_exact():
+    scattered = np.random.default_rng(0).uniform(-9, 9, (60, 3))
+    huddle = 0.01 * sphere(4) + [3, 0, 0]
+    dense = upsample(np.vstack([BALL, scattered[np.linalg.norm(scattered, axis=1) > 2], huddle, [0, 0, 1.7]]))
+    assert len(dense) == 4 * 1065 and abs(np.linalg.norm(dense, axis=1) - 1).max() < 0.02
+    assert spacing(dense).min() > 0.05 * spacing(BALL).mean()
+
+
+def test_gaps_and_holes_stay_empty():
+    step = spacing(SHEET).mean()
+    holed = SHEET[np.linalg.norm(SHEET, axis=1) > 4 * step]
+    dense = upsample(np.vstack([holed, holed[::-1] * -1 + [0, 0, 3 * step]]))
+    assert np.linalg.norm(dense[:, :2], axis=1).min() > 3.3 * step
+    assert abs(abs(dense[:, 2] - 1.5 * step) - 1.5 * step).max() < 0.3 * step
+
+
+def test_the_ratio_multiplies_the_local_density():
+    dense = upsample(np.vstack([SHEET, SHEET * 30 + [33, 0, 0]]), 2.5)
+    assert abs(np.sum(dense[:, 0] < 2) - 2500) < 25
+
+
+@pytest.mark.parametrize("ratio", [4, 16])
+def test_tiles_leave_no_seams(ratio, monkeypatch):
+    whole = upsample(BALL, ratio)
+    monkeypatch.setattr(densifier, "TILE_POINTS", 150 * ratio)
+    tiled = upsample(BALL, ratio)
+    figures = [
+        (np.quantile(spacing(dense), 0.02), np.quantile(KDTree(dense).query(sphere(50_000, 1))[0], 0.999))
+        for dense in (tiled, whole)
+    ]
+    assert_allclose(*figures, rtol=0.06)
 
 
 def test_any_model_gives_its_own_ratio():
@@ -78,7 +112,7 @@ def test_any_model_gives_its_own_ratio():
         (BALL[None], 4, r"shape \(N, 3\)"),
         ("scan.ply", 4, "real numbers"),
         (BALL, 1, "`ratio`"),
-        (BALL, 2.5, "`ratio`"),
+        (BALL, np.nan, "`ratio`"),
         (BALL, 10**9, "limit"),
     ],
 )

@@ -1,0 +1,139 @@
+"""Plans an exact number of new points for a cloud, and makes them one tile at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gcnma.model import GCNMA
+from gcnma.upsampling.families import families
+from gcnma.upsampling.lattice import to_lattice
+from pointcore.clouds import distinct_rows
+from pointcore.errors import InputError
+from pointcore.progress import progress_bar
+from pointcore.scans import find_strays, search_tree
+from pointcore.units import units_of
+
+MIN_POINTS = 16
+MAX_RATIO = 100_000
+# Candidates that exist at a time.
+TILE_POINTS = 1 << 18
+BLENDED_NEIGHBOURS = 4
+# Leaves room under `max_distance` for an output format's rounding.
+ROUNDING_ROOM = 0.02
+
+
+@dataclass
+class Tile:
+    """Attributes:
+    points: `(N, 3)` new points.
+    parents: `(N,)` the row of the cloud that each came from.
+    """
+
+    points: np.ndarray
+    parents: np.ndarray
+
+
+class Surface:
+    """The distinct points of a cloud that lie on a surface, in canonical form.
+
+    Attributes:
+        distinct: Number of distinct points, strays included.
+        strays: Number of those that lie on no surface.
+        rows: The cloud's row at each site of `tree`.
+        reach: Each site's neighbourhood radius, on the lattice.
+        scale: A lattice step along each axis, in the cloud's coordinates.
+        step: That step as a length.
+    """
+
+    def __init__(
+        self, points: np.ndarray, rows: np.ndarray, crs: Any = None, name: str = "The cloud"
+    ) -> None:
+        rows = rows[distinct_rows(points[rows])[0]]
+        self.points, self.distinct = points, len(rows)
+        _check_enough(len(rows), name)
+        units = units_of(points[rows], crs)
+        self.origin = points[rows].min(axis=0)
+        sites, first, self.step = to_lattice((points[rows] - self.origin) * units)
+        _check_enough(len(sites), name)
+        self.tree = search_tree(sites)
+        is_stray, reach = find_strays(self.tree)
+        self.strays, self.rows, self.reach = int(is_stray.sum()), rows[first][~is_stray], reach[~is_stray]
+        _check_enough(len(self.rows), name)
+        if self.strays:
+            self.tree = search_tree(sites[~is_stray])
+        self.scale = self.step / units
+
+    def neighbours(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the cloud's rows nearest to new points, and their inverse-square weights."""
+        distances, sites = self.tree.query(
+            (points - self.origin) / self.scale, BLENDED_NEIGHBOURS, workers=-1
+        )
+        return self.rows[sites], 1 / (distances**2 + 1e-6)
+
+
+class Densifier:
+    """Shares `count` new points equally among a surface's points, so that it multiplies the local density.
+
+    Args:
+        keep_parents: The cloud's own points will stay among the new ones.
+        max_distance: Farthest that a new point may lie from the point that it came from.
+
+    Attributes:
+        margin, resolution: As for `io.Stream`.
+    """
+
+    def __init__(
+        self,
+        model: GCNMA,
+        surface: Surface,
+        count: int,
+        keep_parents: bool,
+        max_distance: float | None = None,
+    ) -> None:
+        self.model, self.surface, self.count, self.skipped = model, surface, count, int(keep_parents)
+        ratio, most = count / surface.distinct + keep_parents, -(-count // len(surface.rows)) + keep_parents
+        if ratio > MAX_RATIO:
+            raise InputError(f"A ratio of {ratio:,.0f} passes the limit of {MAX_RATIO:,}.")
+        self.passes = 1
+        while model.ratio**self.passes < max(ratio, most - 1):
+            self.passes += 1
+        # No new point leaves its parent's own neighbourhood, however far away the rest of a patch lies.
+        bound = math.inf if max_distance is None else (1 - ROUNDING_ROOM) * max_distance
+        self.limits = np.minimum(surface.reach, bound / surface.step)
+        self.margin = self.limits.max() * surface.scale
+        self.resolution = (
+            np.quantile(self.limits, 0.01) * ROUNDING_ROOM * min(2 / ratio**0.5, 1) * surface.scale
+        )
+
+    def tiles(self, progress: bool = False) -> Iterator[Tile]:
+        """Yields the new points. A stretch of the search tree's order is a compact part of space."""
+        surface, sites = self.surface, self.surface.tree.n
+        parts = min(math.ceil(sites * self.model.ratio**self.passes / TILE_POINTS), sites)
+        form = "{l_bar}{bar}| {n:,.0f}/{total:,} points [{elapsed}<{remaining}]"
+        with progress_bar("Upsampling", sites, "point", progress, bar_format=form) as bar:
+            for part in range(parts):
+                start, stop = sites * part // parts, sites * (part + 1) // parts
+                parents = surface.tree.indices[start:stop]
+                counts = np.diff(np.arange(start, stop + 1) * self.count // sites)
+
+                def advance(share: float, size: int = stop - start) -> None:
+                    bar.update(min(share * size, sites - bar.n))
+
+                offsets = families(self.model, surface.tree, parents, self.passes, advance)[:, self.skipped :]
+                offsets -= surface.tree.data[parents, None]
+                chosen = np.arange(offsets.shape[1]) < counts[:, None]
+                farthest = np.sqrt((np.einsum("nfc,nfc->nf", offsets, offsets) * chosen).max(axis=1))
+                offsets *= (self.limits[parents] / np.maximum(farthest, self.limits[parents]))[:, None, None]
+                rows = np.repeat(surface.rows[parents], counts)
+                yield Tile(surface.points[rows] + offsets[chosen] * surface.scale, rows)
+
+
+def _check_enough(count: int, name: str) -> None:
+    if count < MIN_POINTS:
+        raise InputError(
+            f"{name} has too few points to hold a surface: "
+            f"{count} distinct, valid and not stray, of the {MIN_POINTS} needed."
+        )

@@ -1,0 +1,39 @@
+"""Keeps enough of the output, as it streams by, to draw it beside the input."""
+
+import numpy as np
+
+from gcnma.upsampling.densifier import Surface
+from pointcore import plots
+from pointcore.atomic import PathLike
+from pointcore.io.cloud import PointCloud
+
+MOST_DRAWN = 2_000_000
+CLOSE_UP_POINTS, MOST_CLOSE_UP_OUTPUT = 1500, 100_000
+
+
+class Preview:
+    """Thins both clouds by the same factor, so that the picture shows their true ratio."""
+
+    def __init__(self, surface: Surface, total: int) -> None:
+        self.surface, self.total, self.share = surface, total, min(MOST_DRAWN / total, 1)
+        self.rng = np.random.default_rng(0)
+        tree = surface.tree
+        shown = min(CLOSE_UP_POINTS, tree.n // 8, MOST_CLOSE_UP_OUTPUT * tree.n // total)
+        self.centre = tree.data[np.argsort(surface.reach)[tree.n // 2]]  # A place of middling density.
+        self.radius = tree.query(self.centre, [max(shown, 8)])[0][0]
+        self.parts: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def record(self, chunk: PointCloud) -> PointCloud:
+        self.parts.append(self._views(chunk.points))
+        return chunk
+
+    def draw(self, path: PathLike) -> None:
+        before, close_before = self._views(self.surface.points)
+        after, close_after = map(np.concatenate, zip(*self.parts, strict=True))
+        titles = (f"Before: {len(self.surface.points):,} points", f"After: {self.total:,} points")
+        plots.before_and_after(path, titles, (before, after), (close_before, close_after))
+
+    def _views(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        offsets = (points - self.surface.origin) / self.surface.scale - self.centre
+        is_close = np.linalg.norm(offsets, axis=1) <= self.radius
+        return offsets[self.rng.random(len(points)) < self.share], offsets[is_close]

@@ -1,0 +1,70 @@
+"""Attributes for new points, from the points around them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pointcore.io.cloud import PointCloud
+from pointcore.io.names import COLOUR, NORMAL, find_all, meaning
+
+# Any other attribute may be a code, whose average would mean nothing.
+CONTINUOUS = {
+    *COLOUR,
+    "alpha",
+    "nir",
+    "rf",
+    "gf",
+    "bf",
+    "intensity",
+    "reflectance",
+    "reflectivity",
+    "amplitude",
+}
+# Normals farther apart than this cosine lie on two sides of an edge.
+SAME_SIDE = 0.7
+
+
+def blend(source: PointCloud, points: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> PointCloud:
+    """Averages colours, intensities and normals, and copies all else from the heaviest neighbour.
+
+    Args:
+        points: `(N, 3)`.
+        rows, weights: `(N, k)`: each point's neighbours in `source`, and what each counts for.
+    """
+    dense = replace(source.take(rows[np.arange(len(rows)), weights.argmax(axis=1)]), points=points)
+    for name, values in source.attributes.items():
+        if meaning(name) in CONTINUOUS and values.dtype.kind in "iuf":
+            mean = _mean(values[rows].astype(np.float64), weights)
+            dense.attributes[name] = (mean if values.dtype.kind == "f" else np.rint(mean)).astype(
+                values.dtype
+            )
+    if names := find_all(source.attributes, NORMAL):
+        around = np.stack([source.attributes[name][rows] for name in names], axis=-1, dtype=np.float64)
+        normals = _normals(around, weights, source.points, rows)
+        for name, values in zip(names, normals.T, strict=True):
+            dense.attributes[name] = values.astype(np.result_type(source.attributes[name], np.float32))
+    return dense
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    known = np.isfinite(values)
+    weights = weights * known
+    with np.errstate(invalid="ignore"):
+        return np.einsum("nk,nk->n", np.where(known, values, 0), weights) / weights.sum(axis=1)
+
+
+def _normals(around: np.ndarray, weights: np.ndarray, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Keeps to the heaviest normal's side. Where no neighbour has one, fits a plane to them."""
+    around = _unit(np.nan_to_num(around, posinf=0, neginf=0))
+    weights = (weights + 1e-12) * around.any(axis=-1)
+    cosines = np.einsum("nkc,nc->nk", around, around[np.arange(len(rows)), weights.argmax(axis=1)])
+    normals = _unit(np.einsum("nkc,nk->nc", around, weights * np.sign(cosines) * (abs(cosines) > SAME_SIDE)))
+    missing = ~normals.any(axis=1)
+    neighbours = points[rows[missing]]
+    normals[missing] = np.linalg.svd(neighbours - neighbours.mean(axis=1, keepdims=True))[2][:, -1]
+    return normals
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("...c,...c->...", vectors, vectors))[..., None]
+    return vectors / np.where(lengths > 0, lengths, 1)

@@ -1,0 +1,49 @@
+"""LAS stores 32-bit integers. This chooses the scale and offset that turn them into coordinates."""
+
+import numpy as np
+
+from pointcore.errors import InputError
+from pointcore.io.cloud import Stream
+
+LARGEST = 2**31 - 2
+USUAL_SCALE = 0.01
+MOST_REFINEMENTS = 40
+
+
+def choose_grid(stream: Stream) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Returns the scales, the offsets, and whether the measured points are on that grid.
+
+    A scale is the input's, divided by ten as often as the points need and the integers allow. An offset
+    is the input's unless the integers would overflow. It then moves by whole steps of the input's scale.
+    """
+    header = stream.like.las_header
+    scales, offsets = (
+        (np.full(3, USUAL_SCALE), np.zeros(3)) if header is None else (header.scales, header.offsets)
+    )
+    points = stream.like.points if len(stream.like) else offsets[None]
+    axes = zip(points.T, scales, offsets, stream.margin, stream.resolution, strict=True)
+    scales, offsets, exact = zip(*(_axis(*axis) for axis in axes), strict=True)
+    return np.array(scales), np.array(offsets), all(exact)
+
+
+def _axis(
+    values: np.ndarray, step: float, origin: float, margin: float, resolution: float
+) -> tuple[float, float, bool]:
+    bounds = np.array([values.min() - margin, values.max() + margin])
+    centred = origin + np.round((bounds.mean() - origin) / step) * step
+    rounding = 4 * np.spacing(max(*abs(bounds), abs(origin)))
+    best = None
+    # Where even the input's scale overflows, only a coarser one is left.
+    coarser = max(int(np.ceil(np.log10(max(np.ptp(bounds) / step / LARGEST / 1.99, 1)))), 0)
+    for power in range(-coarser, MOST_REFINEMENTS):
+        scale = float(f"{step / 10.0**power:.15g}") if power else step
+        offset = next((o for o in (origin, centred) if abs(bounds - o).max() / scale < LARGEST), None)
+        if offset is None:
+            break
+        error = abs(np.round((values - offset) / scale) * scale + offset - values).max()
+        best = scale, offset, bool(error <= rounding)
+        if best[2] and scale <= resolution:
+            break
+    if best is None:
+        raise InputError("LAS cannot hold coordinates as large as these.")
+    return best
