@@ -6,50 +6,66 @@ import tensorflow as tf
 
 from pointcore.ops.neighbours import gather
 from pointcore.ops.normals import principal_axes
-from pointcore.ops.tensors import size
 
 EDGE_CHANNELS = 7
 # New points lie well inside the neighbourhood; this brings the network's outputs near 1.
 REACH = 0.25
 # Keeps rounding noise across a flat neighbourhood from being magnified into a shape.
 THINNEST = 0.02
+# A far or sparse neighbour must not give a layer numbers unlike any that it was trained on.
+LARGEST = 8.0
 
 
 @dataclass
 class Frames:
-    """What each point sees of its neighbours, and how its answer maps back to the cloud.
+    """Offsets are `(batch, points, any, 3)` float32, each from its own point.
 
     Attributes:
-        edges: `(batch, points, k, EDGE_CHANNELS)`: each offset over the neighbourhood's radius, the
-            same over its extent along each axis, and its length.
-        basis: `(batch, points, 3, 3)`: the axes as rows, each as long as that extent. So a flat
-            neighbourhood gets new points in its plane alone, and a straight one on its line.
+        origins: `(batch, points, 3)`, from the cloud's first point.
+        axes: `(batch, points, 3, 3)` unit rows.
+        extent: `(batch, points, 1, 3)`: the neighbourhood's size along each axis.
+        radius: `(batch, points, 1, 1)`: its size in all.
+        offsets: To the neighbours, in the cloud's axes.
     """
 
-    edges: tf.Tensor
-    basis: tf.Tensor
+    origins: tf.Tensor
+    axes: tf.Tensor
+    extent: tf.Tensor
+    radius: tf.Tensor
+    offsets: tf.Tensor
 
-    def place(self, points: tf.Tensor, offsets: tf.Tensor, ratio: int) -> tf.Tensor:
-        """Adds `(batch, ratio × points, 3)` local offsets to their parents."""
-        batch, count = size(points, 0), size(points, 1)
-        moves = tf.reshape(offsets * REACH, [batch, count, ratio, 3, 1]) * self.basis[:, :, None]
-        return tf.reshape(points[:, :, None] + tf.reduce_sum(moves, axis=-2), [batch, count * ratio, 3])
+    def edges(self, k: int) -> tf.Tensor:
+        """Returns each neighbour's offset over the radius, the same over the extent, and its length."""
+        scaled = tf.math.divide_no_nan(_along(self.offsets[:, :, :k], self.axes), self.radius)
+        length = tf.norm(tf.stop_gradient(scaled), axis=-1, keepdims=True)
+        return tf.concat([scaled, self.read(self.offsets[:, :, :k]), length], axis=-1)
+
+    def read(self, offsets: tf.Tensor) -> tf.Tensor:
+        """Takes offsets from the cloud's axes into the frame's, over the extent."""
+        local = tf.math.divide_no_nan(_along(offsets, self.axes), self.extent + THINNEST * self.radius)
+        return LARGEST * tf.tanh(local / LARGEST)
+
+    def write(self, outputs: tf.Tensor) -> tf.Tensor:
+        """Turns a layer's outputs into offsets. A flat neighbourhood gets them in its plane alone."""
+        return _along(
+            REACH * tf.cast(outputs, tf.float32) * self.extent, tf.linalg.matrix_transpose(self.axes)
+        )
 
 
-def local_frames(points: tf.Tensor, neighbours: tf.Tensor, rotate: bool) -> Frames:
-    """Measures each neighbourhood, along its principal axes if `rotate` and the cloud's own if not."""
-    offsets = gather(points, neighbours) - points[:, :, None]
-    axes = tf.eye(3, dtype=points.dtype)[None, None]
+def local_frames(points: tf.Tensor, neighbours: tf.Tensor, k: int, rotate: bool) -> Frames:
+    """Measures each point's `k` nearest, along their principal axes if `rotate`, or else the cloud's."""
+    offsets = tf.cast(gather(points, neighbours) - points[:, :, None], tf.float32)
+    near = tf.stop_gradient(offsets[:, :, :k])  # The frame is a unit of measure, and has no gradient.
+    axes = tf.eye(3)[None, None]
     if rotate:
-        axes = principal_axes(tf.stop_gradient(offsets))
+        axes = principal_axes(near)
         # An eigenvector has no sign of its own: point each axis to where the neighbours lie.
-        lean = tf.reduce_sum(axes * tf.reduce_sum(offsets, axis=2, keepdims=True), axis=-1, keepdims=True)
+        lean = tf.reduce_sum(axes * tf.reduce_sum(near, axis=2, keepdims=True), axis=-1, keepdims=True)
         axes = tf.where(lean < 0, -axes, axes)
-        offsets = tf.reduce_sum(offsets[..., None, :] * axes[:, :, None], axis=-1)
-    # The frame is a unit of measure, and has no gradient.
-    variance = tf.stop_gradient(tf.reduce_mean(tf.square(offsets), axis=2, keepdims=True))
-    extent, radius = tf.sqrt(variance), tf.sqrt(tf.reduce_sum(variance, axis=-1, keepdims=True))
-    scaled = tf.math.divide_no_nan(offsets, radius)
-    whitened = tf.math.divide_no_nan(offsets, extent + THINNEST * radius)
-    length = tf.norm(tf.stop_gradient(scaled), axis=-1, keepdims=True)
-    return Frames(tf.concat([scaled, whitened, length], axis=-1), axes * tf.linalg.matrix_transpose(extent))
+    variance = tf.reduce_mean(tf.square(_along(near, axes)), axis=2, keepdims=True)
+    radius = tf.sqrt(tf.reduce_sum(variance, axis=-1, keepdims=True))
+    return Frames(tf.cast(points - points[:, :1], tf.float32), axes, tf.sqrt(variance), radius, offsets)
+
+
+def _along(vectors: tf.Tensor, axes: tf.Tensor) -> tf.Tensor:
+    return tf.add_n([vectors[..., n : n + 1] * axes[:, :, None, :, n] for n in range(3)])

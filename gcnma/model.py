@@ -1,19 +1,20 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
 from gcnma import layers
-from gcnma.frames import EDGE_CHANNELS, local_frames
+from gcnma.frames import EDGE_CHANNELS, Frames, local_frames
 from gcnma.layers.dgcb import as_dilations
+from gcnma.layers.refinement import Refinement
 from gcnma.masks import band_mask, curve_positions, nearest_mask
 from pointcore.backend import built, register
 from pointcore.errors import InputError, one_of, whole_number
-from pointcore.layers.base import sublayer
+from pointcore.layers.base import dense, sublayer
 from pointcore.ops.neighbours import knn
 from pointcore.ops.padding import fill_padding
-from pointcore.ops.tensors import as_cloud
+from pointcore.ops.tensors import as_cloud, size
 from pointcore.presets import PresetModel
 
 MASKS = ("curve", "input", "nearest", "none")
@@ -46,9 +47,14 @@ class GCNMA(PresetModel):
         local_offsets: Departure: reads neighbour offsets in units of the local spacing, and gives each
             new point as an offset from its parent.
         local_frames: Departure: takes those offsets along each neighbourhood's principal axes.
+        point_values: Departure: points in space that each attention head passes between those frames.
+        refinements: Departure: rounds in which the new points see each other, and move.
+        anchors: Departure: the model can be asked to keep its input among the new points.
 
     Call:
-        points: `(batch, points, 3)`, centred and scaled to radius 1 unless `local_offsets` is on.
+        points: `(batch, points, 3)`, centred and scaled to radius 1 unless `local_offsets` is on. With
+            `anchors`, also a dict of those "points" and `(batch,)` booleans "anchored": where true, each
+            point is its own first child.
         lengths: `(batch,)` real rows of a padded batch. The output's are `ratio` times as many.
         return_features: Also returns the `(batch, points, channels)` fused features.
 
@@ -81,11 +87,12 @@ class GCNMA(PresetModel):
         layer_norm: bool = False,
         local_offsets: bool = False,
         local_frames: bool = False,
+        point_values: int = 0,
+        refinements: int = 0,
+        anchors: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "autocast": False})
-        if local_frames and not local_offsets:
-            raise InputError("`local_frames` needs `local_offsets`.")
         self.ratio = whole_number("ratio", ratio, 2)
         self.channels = whole_number("channels", channels)
         self.k = whole_number("k", k, 2)
@@ -103,6 +110,12 @@ class GCNMA(PresetModel):
         self.layer_norm = layer_norm
         self.local_offsets = local_offsets
         self.local_frames = local_frames
+        self.point_values = whole_number("point_values", point_values, 0)
+        self.refinements = whole_number("refinements", refinements, 0)
+        self.anchors = anchors
+        for name in ("local_frames", "point_values", "refinements", "anchors"):
+            if getattr(self, name) and not local_offsets:
+                raise InputError(f"`{name}` needs `local_offsets`.")
         self._create_layers()
 
     @property
@@ -128,6 +141,7 @@ class GCNMA(PresetModel):
             "key_dim",
             "renormalize",
             "layer_norm",
+            "point_values",
         )
         settings = {name: getattr(self, name) for name in shared} | {
             "channel_attention": self.fem_channel_attention,
@@ -142,30 +156,61 @@ class GCNMA(PresetModel):
         if self.upsampler_channel_attention:
             self.gate = sublayer(self, layers.ChannelAttention, width, name="gate")
         self.reconstruct = sublayer(self, layers.CoordinateReconstructor, width, name="reconstruct")
+        hidden = self.reconstruct.hidden_units
+        self.refiners = [
+            sublayer(self, Refinement, hidden, name=f"refine_{n}") for n in range(self.refinements)
+        ]
+        if self.anchors:
+            self.mode = dense(self, 1, width, use_bias=False, name="mode")
         self.built = True
 
     def call(
-        self, points: tf.Tensor, lengths: tf.Tensor | None = None, return_features: bool = False
+        self, points: Any, lengths: tf.Tensor | None = None, return_features: bool = False
     ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
+        anchored = tf.zeros((1, 1, 1)) if self.anchors else None
+        if isinstance(points, Mapping):
+            if not self.anchors:
+                raise InputError('Only a model with `anchors` takes "anchored".')
+            points, anchored = points["points"], tf.cast(points["anchored"], tf.float32)[:, None, None]
         points = fill_padding(as_cloud("points", points, 3), lengths)
         neighbours = knn(points, self.min_points, lengths=lengths)
         nearest = neighbours[..., : self.k]
-        frames = local_frames(points, nearest, self.local_frames) if self.local_offsets else None
+        frames = local_frames(points, neighbours, self.k, self.local_frames) if self.local_offsets else None
         attention_mask = self._attention_mask(points, neighbours, lengths)
 
-        maps = [self.embed(frames.edges) if frames else self.embed(points, nearest)]
+        maps = [self.embed(frames.edges(self.k)) if frames else self.embed(points, nearest)]
+        if anchored is not None:
+            maps[0] += self.mode(anchored)
         for fem in self.fems:
-            maps.append(fem(maps[-1], neighbours, attention_mask=attention_mask, lengths=lengths))
+            maps.append(
+                fem(maps[-1], neighbours, attention_mask=attention_mask, lengths=lengths, frames=frames)
+            )
         features = self.fusion(maps[1:], lengths=lengths)
 
         children = self.shuffle(features, nearest)
         if self.upsampler_channel_attention:
             child_lengths = None if lengths is None else self.ratio * tf.convert_to_tensor(lengths)
             children = self.gate(children, lengths=child_lengths)
-        dense = tf.cast(self.reconstruct(children), points.dtype)
         if frames:
-            dense = frames.place(points, dense, self.ratio)
-        return (dense, features) if return_features else dense
+            offsets = tf.cast(self._place(children, frames, neighbours, anchored), points.dtype)
+            new = tf.reshape(points[:, :, None] + offsets, [size(points, 0), size(points, 1) * self.ratio, 3])
+        else:
+            new = tf.cast(self.reconstruct(children), points.dtype)
+        return (new, features) if return_features else new
+
+    def _place(
+        self, children: tf.Tensor, frames: Frames, neighbours: tf.Tensor, anchored: tf.Tensor | None
+    ) -> tf.Tensor:
+        """Returns `(batch, points, ratio, 3)` offsets from the parents."""
+        outputs, hidden = (
+            tf.reshape(each, [size(neighbours, 0), size(neighbours, 1), self.ratio, each.shape[2]])
+            for each in self.reconstruct(children, return_features=True)
+        )
+        free = 1.0 if anchored is None else 1 - anchored[..., None] * tf.one_hot(0, self.ratio)[:, None]
+        for refiner in self.refiners:
+            hidden, step = refiner(hidden, outputs * free, frames=frames, neighbours=neighbours)
+            outputs += step
+        return frames.write(outputs * free)
 
     def _attention_mask(
         self, points: tf.Tensor, neighbours: tf.Tensor, lengths: tf.Tensor | None

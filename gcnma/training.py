@@ -5,16 +5,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gcnma import losses, metrics
 from gcnma.data.patches import open_patches
 from gcnma.data.settings import PatchSettings
 from gcnma.model import GCNMA
 from pointcore.atomic import PathLike
-from pointcore.backend import keras
-from pointcore.training import loop
+from pointcore.training import devices, loop
 from pointcore.training.options import deal_out, inherit_weights, source_flags
 from pointcore.training.run_folder import Progress, RunFolder
 from pointcore.training.settings import TrainingSettings
+
+ANCHORED_FRACTION = 0.2
 
 
 def train(
@@ -31,21 +34,23 @@ def train(
     """Trains a `GCNMA` into a run folder, or resumes the run that is there.
 
     Args:
-        run_dir: Receives `flags.cfg`, `best/`, `last/` and `logs/`.
+        run_dir: Receives `flags.cfg`, `best/`, `last/` and the figures.
         data, cache_dir: As for `data.load`.
         init: A preset or run to fine-tune.
         report: Receives a line for each epoch.
         plane_weight, core: As for `losses.SurfaceChamfer`. The defaults make it the paper's loss.
         options: Arguments of `GCNMA`, and fields of `data.PatchSettings` and `TrainingSettings`.
     """
+    devices.strategy()
     parent = GCNMA.from_preset(init) if init else None
     options = (parent.arguments() if parent else {}) | options
     of_model, of_patches, of_training = deal_out(options, GCNMA, PatchSettings, TrainingSettings)
     settings = TrainingSettings(**of_training)
     loss = losses.SurfaceChamfer(plane_weight, core)
+    of_patches.setdefault("anchored_fraction", ANCHORED_FRACTION if of_model.get("anchors") else 0.0)
     patch_settings = PatchSettings(**of_patches, normals=plane_weight > 0)
-    keras.utils.set_random_seed(settings.seed)
-    model = GCNMA(**of_model)  # Before the data, so that a wrong argument is reported at once.
+    with devices.training_scope(settings):
+        model = GCNMA(**of_model)  # Before the data, so that a wrong argument is reported at once.
     if parent:
         inherit_weights(model, parent)
     patches = open_patches(data, patch_settings, cache_dir)
@@ -55,5 +60,14 @@ def train(
     flags |= model.arguments() | asdict(patches.settings)
     del flags["normals"], flags["name"]
     figures = [metrics.Chamfer(), metrics.Hausdorff()]
-    task = loop.Task(model, loss, figures, patches.training, patches.validation, flags)
+    task = loop.Task(model, loss, figures, patches.training, patches.validation, flags, _show)
     return loop.train(task, settings, RunFolder(Path(run_dir)), report)
+
+
+def _show(inputs: Any, truth: np.ndarray, dense: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    clouds = {
+        "input": inputs["points"] if isinstance(inputs, dict) else inputs,
+        "upsampled": dense,
+        "truth": truth[..., :3],
+    }
+    return {name: (points, np.zeros(points.shape[:2], int)) for name, points in clouds.items()}

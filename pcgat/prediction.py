@@ -13,7 +13,7 @@ from pcgat.conventions import NO_LABEL
 from pcgat.models.base import AttentionGraphNetwork
 from pcgat.models.classifier import Classifier
 from pcgat.models.part_segmenter import PartSegmenter
-from pcgat.sampling import stack_padded
+from pcgat.sampling import padded
 from pointcore.atomic import PathLike
 from pointcore.clouds import finite_rows
 from pointcore.errors import InputError
@@ -98,9 +98,8 @@ class Predictor:
         size = min(model.num_points, len(rows))
         sampled = np.empty((len(rows), len(own)))
         for start in range(0, len(rows), size):
-            start = min(
-                start, len(rows) - size
-            )  # The last pass overlaps, so that it is as dense as the rest.
+            # The last pass overlaps, so that it is as dense as the rest.
+            start = min(start, len(rows) - size)
             logits = self._logits(rows[start : start + size], category)
             sampled[start : start + size] = softmax(logits[:size, own], axis=1)
 
@@ -108,7 +107,7 @@ class Predictor:
         result = PartPrediction(np.full(len(cloud), NO_LABEL, np.int32), np.zeros(len(cloud), np.float32))
         for chunk in np.array_split(finite, len(finite) // POINTS_AT_A_TIME + 1):
             distances, nearest = tree.query(cloud.points[chunk], INTERPOLATED_NEIGHBOURS, workers=-1)
-            weights = 1 / (distances / distances[:, -1:] + 1e-9)
+            weights = closeness(distances)
             probabilities = np.einsum("nk,nkp->np", weights / weights.sum(1, keepdims=True), sampled[nearest])
             result.parts[chunk], result.confidence[chunk] = own[probabilities.argmax(1)], probabilities.max(1)
         return result
@@ -118,11 +117,16 @@ class Predictor:
         return pool, self.model.sampling.rows(cloud.take(pool), self.up_axis, source)
 
     def _logits(self, rows: np.ndarray, category: int | None = None) -> np.ndarray:
-        inputs = {"points": stack_padded([rows], self.model.num_points)}
+        inputs = {"points": padded(rows, self.model.num_points)[None]}
         if category is not None:
             inputs["category"] = np.array([category], np.int32)
         lengths = None if len(rows) == self.model.num_points else np.array([len(rows)], np.int32)
         return self.run(inputs, lengths).numpy()[0].astype(np.float64)
+
+
+def closeness(distances: Any) -> Any:
+    """Returns inverse-distance weights for `(N, k)` distances in rising order, in any unit."""
+    return 1 / (distances / distances[:, -1:] + 1e-9)
 
 
 def category_number(model: PartSegmenter, category: str | int | None) -> int:

@@ -1,7 +1,7 @@
 """From a cloud of any size to a model's input, the same way in training and in prediction."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from pointcore.io.cloud import PointCloud
 MIN_POINTS = 8
 # Farthest-point sampling starts from a random subset this many times its result, to bound its time.
 CANDIDATES = 8
+PRIME = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class Sampling:
             raise InputError(
                 f"{source} has {len(rows)} distinct, finite points, and a shape needs {MIN_POINTS}."
             )
-        rng, size = np.random.default_rng(0), self.num_points * self.oversampling
-        rows = rng.permutation(rows)[: CANDIDATES * size]
-        return rng.permutation(rows[farthest_points(cloud.points[rows], size)]) if len(rows) > size else rows
+        size = self.num_points * self.oversampling
+        rows = _shuffled(rows)[: CANDIDATES * size]
+        return _shuffled(rows[farthest_points(cloud.points[rows], size)]) if len(rows) > size else rows
 
     def rows(self, cloud: PointCloud, up_axis: str, source: str) -> np.ndarray:
         """Returns `(N, channels)` float32: upright coordinates at radius 1, then the attributes."""
@@ -57,8 +58,17 @@ class Sampling:
         return transformed(rows, turn, self.attributes).astype(np.float32)
 
 
-def stack_padded(arrays: Sequence[np.ndarray], size: int, filler: int = 0) -> np.ndarray:
-    batch = np.full((len(arrays), size, *arrays[0].shape[1:]), filler, arrays[0].dtype)
-    for row, array in zip(batch, arrays, strict=True):
-        row[: len(array)] = array
-    return batch
+def scrambled(numbers: Any) -> Any:
+    """Returns random-looking keys for int64 numbers, the same in NumPy and in an exported graph."""
+    for constant in (1_103_515_245, 1_664_525, 22_695_477):
+        numbers = ((numbers + 12_345) * constant) % PRIME
+        numbers = (numbers * numbers) % PRIME
+    return numbers
+
+
+def _shuffled(rows: np.ndarray) -> np.ndarray:
+    return rows[np.argsort(scrambled(np.arange(len(rows), dtype=np.int64)), kind="stable")]
+
+
+def padded(rows: np.ndarray, size: int, filler: int = 0) -> np.ndarray:
+    return np.concatenate([rows, np.full((size - len(rows), *rows.shape[1:]), filler, rows.dtype)])

@@ -5,16 +5,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pcgat import losses, metrics
 from pcgat.conventions import has_parts
 from pcgat.data import Augmentation, describe
 from pcgat.data.catalogue import TRAIN, VALIDATION, Catalogue
 from pcgat.data.examples import examples
+from pcgat.models.base import unpack
 from pcgat.models.classifier import Classifier
 from pcgat.models.part_segmenter import PartSegmenter
 from pointcore.atomic import PathLike
-from pointcore.backend import keras
-from pointcore.training import loop
+from pointcore.training import devices, loop
 from pointcore.training.options import deal_out, inherit_weights, source_flags
 from pointcore.training.run_folder import Progress, RunFolder
 from pointcore.training.settings import TrainingSettings
@@ -38,7 +40,7 @@ def train(
     """Trains a model into a run folder, or resumes the run that is there.
 
     Args:
-        run_dir: Receives `flags.cfg`, `best/`, `last/` and `logs/`.
+        run_dir: Receives `flags.cfg`, `best/`, `last/` and the figures.
         data, task, cache_dir, up_axis: As for `data.load`.
         init: A preset or run to fine-tune. The layers that depend on the labels start afresh if those differ.
         report: Receives a line for each epoch.
@@ -49,13 +51,14 @@ def train(
     cls = model_class or (PartSegmenter if has_parts(task) else Classifier)
     of_model, of_augmentation, of_training = deal_out(options, cls, Augmentation, TrainingSettings)
     settings, augmentation = TrainingSettings(**PAPER_TRAINING | of_training), Augmentation(**of_augmentation)
+    devices.strategy()
     parent = cls.from_preset(init) if init else None
     catalogue = describe(data, task)
     up_axis = up_axis or catalogue.up_axis or "z"
 
-    keras.utils.set_random_seed(settings.seed)
     start = parent.arguments() if parent else {"up_axis": up_axis, "channels": 3}
-    model = cls(**start | of_model | _label_arguments(catalogue))
+    with devices.training_scope(settings):
+        model = cls(**start | of_model | _label_arguments(catalogue))
     if parent:
         same_labels = all(start[name] == model.arguments()[name] for name in cls.label_arguments)
         inherit_weights(model, parent, () if same_labels else cls.label_layers)
@@ -73,8 +76,16 @@ def train(
         for split in (TRAIN, VALIDATION)
     )
     figures = metrics.for_labels(len(catalogue.names), catalogue.category_parts)
-    job = loop.Task(model, loss, figures, training, validation, flags, best_by=figures[0].name)
+    job = loop.Task(model, loss, figures, training, validation, flags, _show, best_by=figures[0].name)
     return loop.train(job, settings, RunFolder(Path(run_dir)), report)
+
+
+def _show(inputs: Any, labels: np.ndarray, logits: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    points = unpack(inputs, None)[0][..., :3]
+    return {
+        name: (points, np.broadcast_to(values.reshape(len(points), -1), points.shape[:2]))
+        for name, values in (("predicted", logits.argmax(axis=-1)), ("truth", labels))
+    }
 
 
 def _label_arguments(catalogue: Catalogue) -> dict[str, Any]:

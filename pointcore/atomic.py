@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,18 +17,46 @@ DRAFT_PREFIX = ".partial-"
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a draft's path, and moves the draft onto `path` if the block ends without an error."""
+    with _draft_for(path) as (draft, target):
+        yield draft
+        _flush(draft)
+        draft.replace(target)
+
+
+@contextmanager
+def replacing_folder(path: PathLike) -> Iterator[Path]:
+    """As `replacing`. A folder cannot move onto another, so the old one steps aside first."""
+    with _draft_for(path) as (draft, target), _draft_for(path) as (old, _):
+        yield draft
+        for file in filter(Path.is_file, draft.rglob("*")):
+            _flush(file)
+        try:
+            if target.exists():
+                target.rename(old)
+            draft.rename(target)
+        finally:
+            if old.exists() and not target.exists():
+                old.rename(target)
+
+
+@contextmanager
+def _draft_for(path: PathLike) -> Iterator[tuple[Path, Path]]:
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f"{DRAFT_PREFIX}{uuid.uuid4().hex[:12]}{target.suffix}")
     try:
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        draft.replace(target)
+        yield draft, target
     except OSError as error:
+        if isinstance(error.__cause__, OSError):  # An inner draft has named its file.
+            raise
         raise OSError(error.errno, f"Cannot write {path}: {error.strerror or error}") from error
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+
+
+def _flush(file: Path) -> None:
+    with file.open("rb+") as written:
+        os.fsync(written.fileno())
 
 
 def write_text(path: PathLike, text: str) -> None:

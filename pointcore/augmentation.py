@@ -8,16 +8,15 @@ MOST_OUTLIERS, OUTLIER_SIGMA = 3, 0.12
 LINE_SPACINGS = (1.5, 5.0)
 
 
-def random_rotations(rng: np.random.Generator, count: int) -> np.ndarray:
-    """Returns `(count, 3, 3)` rotations, uniform over all orientations."""
+def random_rotation(rng: np.random.Generator) -> np.ndarray:
+    """Returns a matrix that is uniform over all orientations."""
     from scipy.spatial.transform import Rotation
 
-    return Rotation.from_quat(rng.normal(size=(count, 4))).as_matrix()
+    return Rotation.from_quat(rng.normal(size=4)).as_matrix()
 
 
-def jittered(rng: np.random.Generator, clouds: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
-    """Adds clipped Gaussian noise to `(batch, N, 3)` clouds, with one of `sigmas` for each."""
-    return clouds + sigmas[:, None, None] * rng.normal(size=clouds.shape).clip(-CLIP_SIGMAS, CLIP_SIGMAS)
+def jittered(rng: np.random.Generator, points: np.ndarray, sigma: float) -> np.ndarray:
+    return points + sigma * rng.normal(size=points.shape).clip(-CLIP_SIGMAS, CLIP_SIGMAS)
 
 
 def uneven_rows(rng: np.random.Generator, total: int, count: int, spread: float) -> np.ndarray:

@@ -21,11 +21,12 @@ class Examples:
 
     Attributes:
         count: Number of examples.
-        make_batch: Returns the arrays for some examples' numbers, using the given randomness alone.
+        make: Returns an example's arrays from its number, using the given randomness alone. Each example
+            has randomness of its own, so that a batch is the same however many devices share it.
     """
 
     count: int
-    make_batch: Callable[[np.ndarray, np.random.Generator], Any]
+    make: Callable[[int, np.random.Generator], Any]
 
     def steps_per_pass(self, batch_size: int) -> int:
         return -(-self.count // whole_number("batch_size", batch_size))
@@ -34,8 +35,8 @@ class Examples:
         """Every example once, the same on each pass."""
 
         def batch_at(step: int) -> Any:
-            numbers = np.arange(step * batch_size, min((step + 1) * batch_size, self.count))
-            return self.make_batch(numbers, np.random.default_rng(step))
+            numbers = range(step * batch_size, min((step + 1) * batch_size, self.count))
+            return _stack([self.make(number, np.random.default_rng(number)) for number in numbers])
 
         return _dataset(batch_at, tf.data.Dataset.range(self.steps_per_pass(batch_size)))
 
@@ -47,10 +48,16 @@ class Examples:
         numbered = numbered.apply(tf.data.experimental.assert_cardinality(steps))
         return _dataset(self.training_batches(batch_size, seed, steps * batch_size), numbered, batch_size)
 
-    def from_step(self, batch_size: int, seed: int, start: int, steps: int) -> tf.data.Dataset:
-        """A stretch of the endless training stream."""
-        batch_at = self.training_batches(batch_size, seed, self.count)
-        return _dataset(batch_at, tf.data.Dataset.range(start, start + steps), batch_size)
+    def from_step(
+        self, batch_size: int, seed: int, start: int, steps: int, own: range = range(1), shares: int = 1
+    ) -> tf.data.Dataset:
+        """A stretch of the endless training stream: the `own` of each batch's `shares`."""
+        size = batch_size // shares
+        share_at = self.training_batches(size, seed, self.count)
+        numbered = tf.data.Dataset.range(start, start + steps).flat_map(
+            lambda step: tf.data.Dataset.range(step * shares + own.start, step * shares + own.stop)
+        )
+        return _dataset(share_at, numbered, size)
 
     def training_batches(self, batch_size: int, seed: int, lap_size: int) -> Callable[[int], Any]:
         """Returns the batch at any step of a stream that is shuffled anew every `lap_size` examples."""
@@ -59,17 +66,23 @@ class Examples:
         def order(lap: int) -> np.ndarray:
             return np.resize(np.random.default_rng([seed, ORDER, lap]).permutation(self.count), lap_size)
 
+        def example_at(place: int) -> Any:
+            lap, turn = divmod(place, lap_size)
+            return self.make(order(lap)[turn], np.random.default_rng([seed, CONTENT, place]))
+
         def batch_at(step: int) -> Any:
-            places = (divmod(step * batch_size + slot, lap_size) for slot in range(batch_size))
-            numbers = np.array([order(lap)[place] for lap, place in places])
-            return self.make_batch(numbers, np.random.default_rng([seed, CONTENT, step]))
+            return _stack([example_at(place) for place in range(step * batch_size, (step + 1) * batch_size)])
 
         return batch_at
 
 
+def _stack(examples: list[Any]) -> Any:
+    return tf.nest.map_structure(lambda *arrays: np.stack(arrays), *examples)
+
+
 @contextmanager
 def plain_data_errors() -> Iterator[None]:
-    """Unwraps an `InputError` of `make_batch`, which tf.data passes on as text inside its own error."""
+    """Unwraps an `InputError` of `Examples.make`, which tf.data passes on as text inside its own error."""
     try:
         yield
     except tf.errors.OpError as error:

@@ -1,6 +1,6 @@
 """Pictures of clouds and results. Clouds are drawn with z up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +47,10 @@ def before_and_after(
 
 def labelled(path: PathLike, points: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> None:
     """Draws a cloud with a colour for each label, darker with depth, and a legend."""
-    from matplotlib import colormaps
     from matplotlib.patches import Patch
 
     present, places = np.unique(labels, return_inverse=True)
-    paired = np.array(colormaps["tab20"].colors)  # type: ignore[attr-defined]
-    colours = np.resize([*paired[::2], *paired[1::2]], (len(present), 3))
+    colours = label_colours(np.arange(len(present)))
     view = _View(points, len(points) // 4)
     front, nearness = view.render(points)
     shaded = colours[places] * (0.55 + 0.45 * nearness.clip(0, 1))[:, None]
@@ -67,6 +65,27 @@ def labelled(path: PathLike, points: np.ndarray, labels: np.ndarray, names: Sequ
     for text, label in zip(legend.get_texts(), present, strict=True):
         text.set(text=names[label], **PLAIN)
     _save(figure, path, bbox_inches="tight")
+
+
+def label_colours(labels: np.ndarray) -> np.ndarray:
+    from matplotlib import colormaps
+
+    paired = np.array(colormaps["tab20"].colors)  # type: ignore[attr-defined]
+    return np.vstack([paired[::2], paired[1::2]])[labels % len(paired)]
+
+
+def curves(path: PathLike, epochs: Sequence[Mapping[str, Any]]) -> None:
+    """Draws each figure against the step, from each epoch's "step", "train" and "validation"."""
+    names, steps = list(epochs[-1]["validation"]), [epoch["step"] for epoch in epochs]
+    figure = _figure(420 * len(names), 340)
+    figure.set_layout_engine("constrained")
+    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
+        for split in ("validation", "train"):
+            if name in epochs[-1][split]:
+                axes.plot(steps, [epoch[split].get(name) for epoch in epochs], ".-", label=split)
+        axes.set(title=name, xlabel="step")
+        axes.legend()
+    _save(figure, path)
 
 
 def confusion_matrix(path: PathLike, counts: np.ndarray, names: Sequence[str]) -> None:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import h5py
-import numpy as np
 
 from pointcore import atomic
 from pointcore.atomic import PathLike
-from pointcore.backend import keras, named_weights
+from pointcore.backend import keras, local_value, named_weights
 from pointcore.configurable import Configurable
 from pointcore.errors import InputError
 
@@ -77,7 +76,7 @@ def save(model: PresetModel, folder: Path, **groups: Mapping[str, Any]) -> None:
         with h5py.File(draft, "w") as file:
             for group, arrays in {"model": dict(named_weights(model)), **groups}.items():
                 for name, array in arrays.items():
-                    file[f"{group}/{name}"] = np.asarray(array.numpy() if hasattr(array, "numpy") else array)
+                    file[f"{group}/{name}"] = local_value(array) if hasattr(array, "assign") else array
 
 
 def restore(folder: Path, group: str, variables: Mapping[str, Any]) -> None:

@@ -1,6 +1,8 @@
 """Which rows of a scan are measurements, and which of those belong to a surface."""
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from pointcore.clouds import finite_rows
@@ -10,8 +12,10 @@ REACH_NEIGHBOUR = 6
 NEIGHBOURS = 12
 # A stray's reach is this many times its neighbours' median,
 DETACHED = 4
-# or this many times the whole cloud's, among neighbours that are far denser or form no sheet or line.
-REMOTE, SCATTERED = 8, 0.1
+# or this many times the whole cloud's, and its densest neighbour's too.
+REMOTE = 8
+# Points form no sheet or line if their least variance is over this share of their greatest.
+SCATTERED = 0.1
 POINTS_AT_A_TIME = 1 << 17
 
 
@@ -44,16 +48,29 @@ def find_strays(tree: KDTree) -> tuple[np.ndarray, np.ndarray]:
     for rows in chunks:
         distances, neighbours[rows] = tree.query(points[rows], range(2, NEIGHBOURS + 2), workers=-1)
         reach[rows] = distances[:, REACH_NEIGHBOUR - 1]
-    usual, strays = np.median(reach), np.zeros(tree.n, bool)
+    strays = np.empty(tree.n, bool)
     for rows in chunks:
-        around = np.sort(reach[neighbours[rows]], axis=1)
-        strays[rows] = reach[rows] > DETACHED * around[:, NEIGHBOURS // 2]
-        is_remote = reach[rows] > REMOTE * usual
-        remote = rows[is_remote]
-        offsets = points[neighbours[remote]] - points[remote, None]
-        variances = np.linalg.svd(offsets - offsets.mean(axis=1, keepdims=True), compute_uv=False) ** 2
-        strays[remote] |= variances[:, 2] > SCATTERED * variances[:, 0]
-        strays[remote] |= reach[remote] > REMOTE * around[is_remote, 0]
-    remote = np.flatnonzero(reach > REMOTE * usual)
-    strays[remote] |= strays[neighbours[remote]].mean(axis=1) > 0.5  # A few line up by chance.
+        strays[rows] = reach[rows] > DETACHED * np.median(reach[neighbours[rows]], axis=1)
+    remote = np.flatnonzero(reach > REMOTE * np.median(reach))
+    strays[remote] |= reach[remote] > REMOTE * reach[neighbours[remote]].min(axis=1)
+    if strays[remote].any():
+        strays[remote] |= _in_haze(points, remote, neighbours[remote], strays[remote])
     return strays, reach
+
+
+def _in_haze(
+    points: np.ndarray, rows: np.ndarray, neighbours: np.ndarray, detached: np.ndarray
+) -> np.ndarray:
+    """Finds outliers that are so many that they are each other's neighbours.
+
+    Such a group fills a volume, and meets the surface abruptly. A scan's far parts thin out by degrees.
+    """
+    around = points[neighbours]
+    variances = np.linalg.svd(around - around.mean(axis=1, keepdims=True), compute_uv=False) ** 2
+    scattered = variances[:, 2] > SCATTERED * variances[:, 0]
+    starts, columns = np.nonzero(np.isin(neighbours, rows))
+    links = (np.ones(len(starts)), (starts, np.searchsorted(rows, neighbours[starts, columns])))
+    groups = connected_components(coo_array(links, (len(rows),) * 2), directed=False)[1]
+    sizes = np.bincount(groups)
+    is_haze = (np.bincount(groups, scattered | detached) > sizes / 2) & (np.bincount(groups, detached) > 0)
+    return is_haze[groups]

@@ -12,6 +12,7 @@ import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose
 
+from pointcore import io
 from pointcore.clouds import farthest_points
 
 ROOT = Path(__file__).parents[1]
@@ -22,6 +23,9 @@ DEPARTURES = {
     "layer_norm": True,
     "local_offsets": True,
     "local_frames": True,
+    "point_values": 2,
+    "refinements": 1,
+    "anchors": True,
 }
 
 
@@ -114,3 +118,15 @@ def largest_tensor(function, *inputs):
     return max(
         np.prod(np.array(shape.split(","), int)) for shape in re.findall(r"[fs]32\[([\d,]+)\]", program)
     )
+
+
+STRETCHES = {"$ball$": [1, 1, 1], "rod": [1, 0.1, 0.1], "disc": [1, 1, 0.1]}
+
+
+def write_shapes(root, names):
+    for name in names:
+        for number in range(10):
+            points = sphere(60, number) * STRETCHES[name]
+            cloud = io.PointCloud(points, {"label": 5 * (points[:, 0] > 0).astype(np.uint8)})
+            io.write(root / name / ("test" if number > 7 else "train") / f"{number}.ply", cloud)
+    return root

@@ -4,12 +4,16 @@ Settings that are not given take the paper's values; the run's flags.cfg lists t
 """
 
 import functools
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
 from pointcore.errors import one_of
+from pointcore.training.cluster import WorkerLost, has_cluster
 from tools import cli, train_flags
 
 RECIPES = Path(__file__).parent / "configs"
@@ -34,15 +38,25 @@ def train() -> None:
     options = train_flags.given(FLAGS, train_flags.SHARED + own)
     options["report"] = functools.partial(print, flush=True)
 
+    if has_cluster():
+        os.environ["TF_USE_LEGACY_KERAS"] = "1"
+        print("Joining the workers of TF_CONFIG", file=sys.stderr, flush=True)
+    try:
+        progress = _train_task(options)
+    except WorkerLost:
+        print("Another worker has stopped. Waiting for it to be started again.", file=sys.stderr, flush=True)
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    print(f"Finished at step {progress.step}. Use the best model with --model={FLAGS.run_dir}")
+
+
+def _train_task(options: dict[str, Any]) -> Any:
     if FLAGS.task == "upsampling":
         import gcnma
 
-        progress = gcnma.train(FLAGS.run_dir, FLAGS.data, **options)
-    else:
-        import pcgat
+        return gcnma.train(FLAGS.run_dir, FLAGS.data, **options)
+    import pcgat
 
-        progress = pcgat.train(FLAGS.run_dir, FLAGS.data, FLAGS.task, **options)
-    print(f"Finished at step {progress.step}. Use the best model with --model={FLAGS.run_dir}")
+    return pcgat.train(FLAGS.run_dir, FLAGS.data, FLAGS.task, **options)
 
 
 def _with_recipe(arguments: list[str]) -> list[str]:

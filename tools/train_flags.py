@@ -38,6 +38,9 @@ UPSAMPLING: Table = [
     ("layer_norm", bool, "Departure: layer normalisation in each FEM."),
     ("local_offsets", bool, "Departure: neighbour offsets in, offsets from the parent out."),
     ("local_frames", bool, "Departure: those offsets along each neighbourhood's principal axes."),
+    ("point_values", int, "Departure: points in space that each attention head passes between frames."),
+    ("refinements", int, "Departure: rounds in which the new points see each other, and move."),
+    ("anchors", bool, "Departure: the model also learns to fill in between points that are kept."),
     ("plane_weight", float, "Departure: weight in the loss of the distance to the true tangent planes."),
     ("core", float, "Departure: the inner share of each patch that the loss scores."),
     ("patch_size", int, "Patches: input points."),
@@ -52,6 +55,7 @@ UPSAMPLING: Table = [
     ("noisy_fraction", float, "Patches: share of inputs that get noise."),
     ("noise", list[float], "Patches: range of the noise's sigma in patch radii, such as 0,0.03."),
     ("outlier_fraction", float, "Patches: share of inputs with a few points thrown off the surface."),
+    ("anchored_fraction", float, "Patches: with --anchors, the share whose input is to be kept."),
     ("rotate", bool, "Patches: random orientation."),
     ("scale", list[float], "Patches: range of a random scale, such as 0.8,1.2."),
 ]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -81,29 +82,27 @@ class PatchFile:
         return groups % stride == stride - 1
 
     def _examples(self, rows: np.ndarray, augment: bool) -> Examples:
-        return Examples(len(rows), lambda numbers, rng: self._batch(rows[numbers], rng, augment))
+        return Examples(len(rows), lambda number, rng: self._example(rows[number], rng, augment))
 
-    def _batch(self, rows: np.ndarray, rng: np.random.Generator, augment: bool) -> tuple[np.ndarray, ...]:
+    def _example(self, row: int, rng: np.random.Generator, augment: bool) -> tuple[Any, np.ndarray]:
         """Both splits get uneven and noisy inputs, since undoing those is part of the task."""
-        settings, count = self.settings, len(rows)
-        inputs, truths = map(np.stack, zip(*(self._pair(row, rng) for row in rows), strict=True))
-        centre, radius = unit_sphere(inputs)
-        inputs = (inputs - centre) / radius
-        parts = [
-            (truths[..., :3] - centre) / radius,
-            *([truths[..., 3:]] if self.normals is not None else []),
-        ]
-        sigmas = rng.uniform(min(settings.noise), max(settings.noise), count) * (
-            rng.random(count) < settings.noisy_fraction
-        )
-        inputs = augmentation.jittered(rng, inputs, sigmas)
-        for patch in np.flatnonzero(rng.random(count) < settings.outlier_fraction):
-            inputs[patch] = augmentation.with_outliers(rng, inputs[patch])
+        settings = self.settings
+        sparse, truth = self._pair(row, rng)
+        centre, radius = unit_sphere(sparse)
+        sparse, truth[:, :3] = (sparse - centre) / radius, (truth[:, :3] - centre) / radius
+        if rng.random() < settings.noisy_fraction:
+            sparse = augmentation.jittered(rng, sparse, rng.uniform(*settings.noise))
+        if rng.random() < settings.outlier_fraction:
+            sparse = augmentation.with_outliers(rng, sparse)
         if augment:
-            turn = augmentation.random_rotations(rng, count) if settings.rotate else np.eye(3)
-            scale = rng.uniform(min(settings.scale), max(settings.scale), (count, 1, 1))
-            inputs, parts = inputs @ turn * scale, [parts[0] @ turn * scale, *(n @ turn for n in parts[1:])]
-        return inputs.astype(np.float32), np.concatenate(parts, axis=-1, dtype=np.float32)
+            turn = augmentation.random_rotation(rng) if settings.rotate else np.eye(3)
+            scale = rng.uniform(*settings.scale)
+            sparse, truth = sparse @ turn * scale, (truth.reshape(-1, 3) @ turn).reshape(truth.shape)
+            truth[:, :3] *= scale
+        inputs: Any = sparse.astype(np.float32)
+        if settings.anchored_fraction:
+            inputs = {"points": inputs, "anchored": np.array(rng.random() < settings.anchored_fraction)}
+        return inputs, truth.astype(np.float32)
 
     def _pair(self, row: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         settings = self.settings

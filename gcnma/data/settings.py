@@ -24,6 +24,7 @@ class PatchSettings:
         noisy_fraction: Share of inputs that get Gaussian noise, clipped at 3σ.
         noise: Range of σ, in patch radii.
         outlier_fraction: Share of inputs in which a few points are thrown off the surface.
+        anchored_fraction: Share marked "anchored", for a model with `anchors`. Inputs are then dicts.
         rotate: Turns each patch to a random orientation.
         scale: Range of a random scale.
     """
@@ -42,6 +43,7 @@ class PatchSettings:
     noisy_fraction: float = 1.0
     noise: tuple[float, ...] = (0.01, 0.01)
     outlier_fraction: float = 0.0
+    anchored_fraction: float = 0.0
     rotate: bool = True
     scale: tuple[float, ...] = (0.8, 1.2)
 
@@ -54,7 +56,7 @@ class PatchSettings:
         for count in self.shape_points or [None]:
             whole_number("shape_points", count)
         whole_number("generated_shapes", self.generated_shapes, 0)
-        for kind in ("open", "scan_line", "uneven", "noisy", "outlier"):
+        for kind in ("open", "scan_line", "uneven", "noisy", "outlier", "anchored"):
             within(f"{kind}_fraction", getattr(self, f"{kind}_fraction"), 0, 1)
         within("uneven_spread", self.uneven_spread, 0.001)
         for name in ("noise", "scale"):

@@ -18,6 +18,7 @@ class CoordinateReconstructor(Layer):
 
     Call:
         features: `(batch, points, channels)`.
+        return_features: Also returns the hidden layer's output.
 
     Returns:
         `(batch, points, 3)`.
@@ -37,5 +38,8 @@ class CoordinateReconstructor(Layer):
         project = keras.layers.Dense(3, name="project", dtype=self.variable_dtype)
         self.project = built(project, (None, None, self.hidden_units))
 
-    def call(self, features: tf.Tensor) -> tf.Tensor:
-        return self.project(self.hidden(features))
+    def call(
+        self, features: tf.Tensor, return_features: bool = False
+    ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
+        hidden = self.hidden(features)
+        return (self.project(hidden), hidden) if return_features else self.project(hidden)

@@ -3,8 +3,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from gcnma.frames import Frames
 from gcnma.layers.dgcb import DGCB, as_dilations
 from gcnma.layers.masked_multi_head_attention import MaskedMultiHeadAttention
+from gcnma.layers.point_attention import PointAttention
 from pointcore.backend import keras, register
 from pointcore.layers.base import Layer, channels_of, sublayer
 
@@ -18,12 +20,14 @@ class FEM(Layer):
         multi_head_attention: False leaves the attention out (Table 4).
         num_heads, key_dim, mask_width, renormalize: As for `MaskedMultiHeadAttention`.
         layer_norm: Normalises the block's output. A departure from the paper.
+        point_values: As for `PointAttention`, which needs `frames`. A departure from the paper.
 
     Call:
         features: `(batch, points, channels)`.
         neighbours: `(batch, points, k × max(dilations))` indices, nearest first.
         attention_mask: `(batch, points, points)` booleans that take the band's place.
         lengths: `(batch,)` real rows of a padded batch.
+        frames: The points' own frames, from `gcnma.frames.local_frames`.
 
     Returns:
         `(batch, points, channels)`.
@@ -44,6 +48,7 @@ class FEM(Layer):
         mask_width: int | None = 64,
         renormalize: bool = False,
         layer_norm: bool = False,
+        point_values: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -56,6 +61,7 @@ class FEM(Layer):
         self.mask_width = mask_width
         self.renormalize = renormalize
         self.layer_norm = layer_norm
+        self.point_values = point_values
 
     def build(self, input_shape: Any) -> None:
         channels = channels_of(input_shape)
@@ -65,8 +71,9 @@ class FEM(Layer):
         if self.layer_norm:
             self.norm = sublayer(self, keras.layers.LayerNormalization, channels, epsilon=1e-6, name="norm")
         if self.multi_head_attention:
-            settings = (self.num_heads, self.key_dim, self.mask_width, self.renormalize)
-            self.attention = sublayer(self, MaskedMultiHeadAttention, channels, *settings, name="attention")
+            settings = {name: getattr(self, name) for name in MaskedMultiHeadAttention.argument_names()}
+            kind = (PointAttention, self.point_values) if self.point_values else (MaskedMultiHeadAttention,)
+            self.attention = sublayer(self, kind[0], channels, *kind[1:], name="attention", **settings)
 
     def call(
         self,
@@ -74,10 +81,12 @@ class FEM(Layer):
         neighbours: tf.Tensor,
         attention_mask: tf.Tensor | None = None,
         lengths: tf.Tensor | None = None,
+        frames: Frames | None = None,
     ) -> tf.Tensor:
         features = self.block(features, neighbours, lengths=lengths)
         if self.layer_norm:
             features = self.norm(features)
         if self.multi_head_attention:
-            features += self.attention(features, attention_mask=attention_mask, lengths=lengths)
+            geometry = {"frames": frames} if self.point_values else {}
+            features += self.attention(features, attention_mask=attention_mask, lengths=lengths, **geometry)
         return features

@@ -66,25 +66,40 @@ class MaskedMultiHeadAttention(Layer):
         return_weights: bool = False,
     ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
         features = fill_padding(features, lengths)
-        batch, count = size(features, 0), size(features, 1)
-        query, key, value = (
-            tf.transpose(tf.reshape(x, [batch, count, self.num_heads, self.head_width]), [0, 2, 1, 3])
-            for x in (self.query(features) * self.head_width**-0.5, self.key(features), self.value(features))
-        )
-        if attention_mask is None and self.mask_width is not None:
-            attention_mask = band_mask(tf.range(count)[None], self.mask_width)
-        kept = None if attention_mask is None else tf.cast(attention_mask, tf.bool)[:, None]
+        weights = self.weigh(features, attention_mask, lengths)
+        attended = self.project(self.joined(tf.matmul(weights, self.by_head(self.value(features)))))
+        return (attended, weights) if return_weights else attended
 
+    def weigh(
+        self,
+        features: tf.Tensor,
+        mask: tf.Tensor | None,
+        lengths: tf.Tensor | None,
+        bias: tf.Tensor | None = None,
+    ) -> tf.Tensor:
+        """Returns the masked weights. A `bias` is added to the logits, and sets their type."""
+        if mask is None and self.mask_width is not None:
+            mask = band_mask(tf.range(size(features, 1))[None], self.mask_width)
+        kept = None if mask is None else tf.cast(mask, tf.bool)[:, None]
+        query, key = (
+            self.by_head(self.query(features) * self.head_width**-0.5),
+            self.by_head(self.key(features)),
+        )
         logits = tf.matmul(query, key, transpose_b=True)
+        if bias is not None:
+            logits = tf.cast(logits, bias.dtype) + bias
         excluded = tf.constant(logits.dtype.min / 2, logits.dtype)
         if lengths is not None:
             logits = tf.where(real_rows(features, lengths)[:, None, None], logits, excluded)
         if kept is not None and self.renormalize:
             logits = tf.where(kept, logits, excluded)
         weights = tf.nn.softmax(logits)
-        if kept is not None and not self.renormalize:
-            weights *= tf.cast(kept, weights.dtype)
+        return weights if kept is None or self.renormalize else weights * tf.cast(kept, weights.dtype)
 
-        heads = tf.transpose(tf.matmul(weights, value), [0, 2, 1, 3])
-        attended = self.project(tf.reshape(heads, [batch, count, self.num_heads * self.head_width]))
-        return (attended, weights) if return_weights else attended
+    def by_head(self, values: tf.Tensor) -> tf.Tensor:
+        shape = [size(values, 0), size(values, 1), self.num_heads, values.shape[2] // self.num_heads]
+        return tf.transpose(tf.reshape(values, shape), [0, 2, 1, 3])
+
+    def joined(self, heads: tf.Tensor) -> tf.Tensor:
+        shape = [size(heads, 0), size(heads, 2), self.num_heads * heads.shape[3]]
+        return tf.reshape(tf.transpose(heads, [0, 2, 1, 3]), shape)

@@ -9,14 +9,14 @@ from pointcore.layers.base import Layer, dense
 
 @register
 class OffsetConv(Layer):
-    """Encodes the offsets to a point's neighbours: `y_i = max_j MLP(o_ij)`. Not in the paper.
+    """Encodes the offsets to a point's neighbours: `y_i = W·[max_j MLP(o_ij) ‖ mean_j MLP(o_ij)]`.
 
-    It takes the first `GraphConv`'s place when the model works on local offsets. It has two layers
-    because the maximum of a linear map sees only the convex hull, and so misses the nearest neighbours.
+    Not in the paper. It takes the first `GraphConv`'s place when the model works on local offsets. The
+    maximum of a linear map would see only the convex hull, and a maximum alone cannot average noise away.
 
     Args:
         units: Output channels.
-        hidden_units: Width of the first layer.
+        hidden_units: Width of the MLP.
 
     Call:
         offsets: `(batch, points, k, channels)`.
@@ -34,10 +34,14 @@ class OffsetConv(Layer):
         self.hidden_units = whole_number("hidden_units", hidden_units)
 
     def build(self, input_shape: Any) -> None:
-        self.hidden = dense(self, input_shape[-1], self.hidden_units, activation="relu", name="hidden")
-        self.project = dense(self, self.hidden_units, self.units, name="project")
+        width = self.hidden_units
+        self.hidden = dense(self, input_shape[-1], width, activation="relu", name="hidden")
+        self.encode = dense(self, width, width, name="encode")
+        self.project = dense(self, 2 * width, self.units, name="project")
 
     def call(self, offsets: tf.Tensor) -> tf.Tensor:
         if offsets.shape.rank != 4:
             raise InputError(f"`offsets` must have shape (batch, points, k, channels), not {offsets.shape}.")
-        return tf.reduce_max(self.project(self.hidden(offsets)), axis=2)
+        edges = self.encode(self.hidden(offsets))
+        pooled = [tf.reduce_max(edges, axis=2), 2 * tf.reduce_mean(tf.nn.relu(edges), axis=2)]
+        return self.project(tf.concat(pooled, axis=-1))

@@ -12,6 +12,7 @@ from gcnma.upsampling.families import families
 from gcnma.upsampling.lattice import to_lattice
 from pointcore.clouds import distinct_rows
 from pointcore.errors import InputError
+from pointcore.io.cloud import SLACK
 from pointcore.progress import progress_bar
 from pointcore.scans import find_strays, search_tree
 from pointcore.units import units_of
@@ -93,7 +94,7 @@ class Densifier:
         keep_parents: bool,
         max_distance: float | None = None,
     ) -> None:
-        self.model, self.surface, self.count, self.skipped = model, surface, count, int(keep_parents)
+        self.model, self.surface, self.count, self.kept = model, surface, count, keep_parents
         ratio, most = count / surface.distinct + keep_parents, -(-count // len(surface.rows)) + keep_parents
         if ratio > MAX_RATIO:
             raise InputError(f"A ratio of {ratio:,.0f} passes the limit of {MAX_RATIO:,}.")
@@ -104,9 +105,8 @@ class Densifier:
         bound = math.inf if max_distance is None else (1 - ROUNDING_ROOM) * max_distance
         self.limits = np.minimum(surface.reach, bound / surface.step)
         self.margin = self.limits.max() * surface.scale
-        self.resolution = (
-            np.quantile(self.limits, 0.01) * ROUNDING_ROOM * min(2 / ratio**0.5, 1) * surface.scale
-        )
+        spacing = np.quantile(self.limits, 0.01) * min(2 / ratio**0.5, 1)
+        self.resolution = ROUNDING_ROOM * min(spacing, bound / surface.step / SLACK) * surface.scale
 
     def tiles(self, progress: bool = False) -> Iterator[Tile]:
         """Yields the new points. A stretch of the search tree's order is a compact part of space."""
@@ -122,7 +122,9 @@ class Densifier:
                 def advance(share: float, size: int = stop - start) -> None:
                     bar.update(min(share * size, sites - bar.n))
 
-                offsets = families(self.model, surface.tree, parents, self.passes, advance)[:, self.skipped :]
+                offsets = families(self.model, surface.tree, parents, self.passes, self.kept, advance)[
+                    :, int(self.kept) :
+                ]
                 offsets -= surface.tree.data[parents, None]
                 chosen = np.arange(offsets.shape[1]) < counts[:, None]
                 farthest = np.sqrt((np.einsum("nfc,nfc->nf", offsets, offsets) * chosen).max(axis=1))

@@ -1,5 +1,6 @@
 """Each point's descendants after any number of passes, in an order whose every prefix is spread out."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -14,19 +15,33 @@ HALO = 16
 
 
 def families(
-    model: GCNMA, tree: KDTree, parents: np.ndarray, passes: int, advance: Callable[[float], object]
+    model: GCNMA,
+    tree: KDTree,
+    parents: np.ndarray,
+    passes: int,
+    kept: bool,
+    advance: Callable[[float], object],
 ) -> np.ndarray:
     """Returns `(parents, ratio ** passes + 1, 3)` points. The first is the one that a parent stands in for.
 
     The last is a spare between two of the others, so that a few extra points cost no further pass.
+
+    Args:
+        kept: The parents will stay among them. What one pass has placed always stays in the next.
     """
     ratio, rows = model.ratio, parents
     work = sum(ratio**done for done in range(passes))
+
+    def advance_by(weight: float, share: float) -> None:
+        advance(weight * share)
+
     for done in range(passes):
         is_last = done == passes - 1
         wanted = np.unique(rows if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1])
         wanted = np.union1d(wanted, rows)
-        new = children(model, tree, wanted, lambda share, done=done: advance(share * ratio**done / work))  # type: ignore[misc]
+        new = children(
+            model, tree, wanted, kept or done > 0, functools.partial(advance_by, ratio**done / work)
+        )
         points = _spread_out(new, tree.data[wanted]).reshape(-1, 3)
         rows = (np.searchsorted(wanted, rows)[:, None] * ratio + np.arange(ratio)).ravel()
         tree = tree if is_last else search_tree(points)

@@ -20,12 +20,13 @@ MOST_THREADS = 16
 
 
 def children(
-    model: GCNMA, tree: KDTree, targets: np.ndarray, advance: Callable[[float], object]
+    model: GCNMA, tree: KDTree, targets: np.ndarray, anchored: bool, advance: Callable[[float], object]
 ) -> np.ndarray:
     """Returns `(targets, ratio, 3)` new points: each target's own, from the patch where it is most central.
 
     Args:
         tree, targets: As for `cover`.
+        anchored: Asks a model with `anchors` to make each point its own first child.
         advance: Receives the share of the work that each batch was.
     """
     patches = cover(tree, targets, model.patch_size)
@@ -35,7 +36,9 @@ def children(
 
     def run(start: int) -> float:
         rows, owned = (array[start : start + batch_size] for array in (patches.rows, patches.owned))
-        offsets[np.searchsorted(targets, rows[owned])] = _offsets(model, tree.data[rows], batch_size)[owned]
+        offsets[np.searchsorted(targets, rows[owned])] = _offsets(
+            model, tree.data[rows], batch_size, anchored
+        )[owned]
         return len(rows) / len(patches.rows)
 
     advance(run(0))  # Alone, since it may compile.
@@ -51,7 +54,7 @@ def children(
     return tree.data[targets, None] + offsets
 
 
-def _offsets(model: GCNMA, patches: np.ndarray, batch_size: int) -> np.ndarray:
+def _offsets(model: GCNMA, patches: np.ndarray, batch_size: int, anchored: bool) -> np.ndarray:
     """Returns `(patches, points, ratio, 3)` offsets from each point to its children."""
     count, size = patches.shape[:2]
     centre, radius = unit_sphere(patches)
@@ -59,5 +62,6 @@ def _offsets(model: GCNMA, patches: np.ndarray, batch_size: int) -> np.ndarray:
     # One shape, whatever the cloud, so that the model compiles once.
     padded = np.pad(unit, [(0, batch_size - count), (0, model.patch_size - size), (0, 0)])
     lengths = None if size == model.patch_size else np.full(batch_size, size, np.int32)
-    dense = compiled(model)(padded, lengths).numpy().reshape(batch_size, -1, model.ratio, 3)
+    inputs = {"points": padded, "anchored": np.full(batch_size, anchored)} if model.anchors else padded
+    dense = compiled(model)(inputs, lengths).numpy().reshape(batch_size, -1, model.ratio, 3)
     return (dense[:count, :size] - unit[:, :, None]) * radius[..., None]

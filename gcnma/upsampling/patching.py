@@ -7,9 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 # How many patches a point is in, on average, before any are added for badly covered points.
-OVERLAP = 2.0
+OVERLAP = 2.1
 # A point is badly covered unless it is in this inner share of some patch.
 CORE = 0.8
+RELAXATIONS, PULL = 3, 0.35
 
 
 @dataclass
@@ -33,21 +34,38 @@ def cover(tree: KDTree, targets: np.ndarray, size: int) -> Patches:
     if tree.n <= size:
         return Patches(np.arange(tree.n)[None], np.isin(np.arange(tree.n), targets)[None])
     points, core = tree.data[targets], int(CORE * size)
-    cells = _cell_centres(points, int(np.ceil(OVERLAP * len(points) / size)))
-    patches = list(tree.query(list(cells), size, workers=-1)[1])
-    uncovered = dict.fromkeys(targets[~np.isin(targets, np.array(patches)[:, :core])].tolist())
+    centres = np.array(list(_cell_centres(points, int(np.ceil(OVERLAP * len(points) / size)))))
+    rows = tree.query(centres, size, workers=-1)[1]
+    for _ in range(RELAXATIONS):
+        # Each patch moves towards the points that it serves worst, which leaves fewer slivers uncovered.
+        ranks, owners = np.divmod(_best_places(rows, targets), len(rows))
+        weights = np.where(ranks < size, (ranks / size) ** 3, 0)
+        totals = np.bincount(owners, weights, len(rows))
+        pulls = np.column_stack([np.bincount(owners, weights * axis, len(rows)) for axis in points.T])
+        centres += PULL * (pulls - totals[:, None] * centres) / totals.clip(1e-9)[:, None]
+        rows = tree.query(centres, size, workers=-1)[1]
+
+    patches = list(rows)
+    uncovered = dict.fromkeys(targets[_best_places(rows, targets) >= core * len(rows)].tolist())
     while uncovered:
         patches.append(tree.query(tree.data[uncovered.popitem()[0]], size)[1])
         for row in uncovered.keys() & set(patches[-1][:core].tolist()):
             del uncovered[row]
-
     rows = np.array(patches)
-    # Column by column, a point's first appearance is its most central one.
-    present, first = np.unique(rows.T, return_index=True)
     owned = np.zeros(rows.T.shape, bool)
-    owned.flat[first[np.searchsorted(present, targets)]] = True
+    owned.flat[_best_places(rows, targets)] = True
     needed = owned.any(axis=0)
     return Patches(rows[needed], owned.T[needed])
+
+
+def _best_places(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Returns each target's first place in `rows.T.flat`, which is its most central, or one past the end."""
+    flat = rows.T.ravel()
+    found = np.searchsorted(targets, flat).clip(max=len(targets) - 1)
+    places = np.flatnonzero(targets[found] == flat)
+    best = np.full(len(targets), rows.size)
+    np.minimum.at(best, found[places], places)
+    return best
 
 
 def _cell_centres(points: np.ndarray, cells: int) -> Iterator[np.ndarray]:

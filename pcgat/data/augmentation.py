@@ -43,9 +43,9 @@ class Augmentation:
                 [0, 0, 1],
             ]
         if self.rotation == "any":
-            matrix = matrix @ augmentation.random_rotations(rng, 1)[0]
+            matrix = matrix @ augmentation.random_rotation(rng)
         swap = upright(sampling.up_axis, "z")
         rows = transformed(rows, swap @ matrix @ swap, sampling.attributes)
         if self.jitter:
-            rows[:, :3] = augmentation.jittered(rng, rows[None, :, :3], np.array([self.jitter]))[0]
+            rows[:, :3] = augmentation.jittered(rng, rows[:, :3], self.jitter)
         return rows

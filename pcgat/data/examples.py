@@ -9,7 +9,7 @@ import numpy as np
 from pcgat.conventions import NO_LABEL
 from pcgat.data.augmentation import Augmentation
 from pcgat.data.catalogue import PART, TRAIN, Catalogue
-from pcgat.sampling import Sampling, stack_padded
+from pcgat.sampling import Sampling, padded
 from pointcore.atomic import PathLike
 from pointcore.batches import Examples
 from pointcore.cache import cached
@@ -41,20 +41,19 @@ def examples(
     starts = np.cumsum(counts) - counts
     labels = np.array([shape.label for shape in shapes], np.int32)
 
-    def make_batch(numbers: np.ndarray, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
-        clouds, parts = [], []
-        for start, count in zip(starts[numbers], counts[numbers], strict=True):
-            drawn = (rng.permutation(count) if split == TRAIN else np.arange(count))[: sampling.num_points]
-            rows = stored["rows"][start : start + count][drawn]
-            clouds.append(augmentation.apply(rows, sampling, rng) if split == TRAIN else rows)
-            if with_parts:
-                parts.append(stored[PART][start : start + count][drawn])
-        size = sampling.num_points
-        inputs = {"points": stack_padded(clouds, size)}
-        if counts.min() < size:
-            inputs["lengths"] = np.array([len(cloud) for cloud in clouds], np.int32)
-        if with_parts:
-            return inputs | {"category": labels[numbers]}, stack_padded(parts, size, NO_LABEL)
-        return inputs if "lengths" in inputs else inputs["points"], labels[numbers]
+    size = sampling.num_points
+    any_short = counts.min() < size
 
-    return Examples(len(shapes), make_batch)
+    def make(number: int, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
+        count = counts[number]
+        pool = slice(starts[number], starts[number] + count)
+        drawn = (rng.permutation(count) if split == TRAIN else np.arange(count))[:size]
+        rows = stored["rows"][pool][drawn]
+        inputs = {"points": padded(augmentation.apply(rows, sampling, rng) if split == TRAIN else rows, size)}
+        if any_short:
+            inputs["lengths"] = np.array(len(rows), np.int32)
+        if with_parts:
+            return inputs | {"category": labels[number]}, padded(stored[PART][pool][drawn], size, NO_LABEL)
+        return inputs if any_short else inputs["points"], labels[number]
+
+    return Examples(len(shapes), make)

@@ -2,7 +2,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from pointcore.backend import keras, register
+from pointcore.backend import BatchNormalization, register
 from pointcore.layers.base import Layer, dense, sublayer
 from pointcore.ops.padding import fill_padding, real_rows
 
@@ -15,7 +15,8 @@ def leaky_relu(values: tf.Tensor) -> tf.Tensor:
 
 def batch_norm(parent: Any, channels: int, name: str = "norm") -> Any:
     # Keras's momentum of 0.99 leaves the statistics far behind the weights in a short run.
-    return sublayer(parent, keras.layers.BatchNormalization, channels, momentum=0.9, epsilon=1e-5, name=name)
+    options = {"momentum": 0.9, "epsilon": 1e-5, "synchronized": tf.distribute.has_strategy()}
+    return sublayer(parent, BatchNormalization, channels, name=name, **options)
 
 
 def normalise(norm: Any, features: tf.Tensor, lengths: tf.Tensor | None, training: bool | None) -> tf.Tensor:

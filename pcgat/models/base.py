@@ -11,7 +11,7 @@ from pcgat.conventions import UP_AXES
 from pcgat.layers import EFFM, GAFM, AGConv
 from pcgat.layers.projection import Projection, batch_norm, normalise
 from pcgat.sampling import Sampling
-from pointcore.backend import built, keras
+from pointcore.backend import built, dropout, keras
 from pointcore.errors import InputError, one_of, whole_number, within
 from pointcore.io.names import NORMAL
 from pointcore.layers.base import channels_of, sublayer
@@ -117,9 +117,10 @@ class AttentionGraphNetwork(PresetModel):
     def create_head(self, channels: int, widths: tuple[int, ...], outputs: int) -> None:
         steps = enumerate(pairwise((channels, *widths)))
         self.head = [sublayer(self, Projection, *step, name=f"head_{number}") for number, step in steps]
-        self.drop = keras.layers.Dropout(self.dropout, name="drop", dtype=self.dtype_policy)
         logits = keras.layers.Dense(outputs, name="logits", dtype=self.variable_dtype)
         self.logits = built(logits, (None, None, widths[-1]))
+        # Last, since it draws a seed under one Keras and not the other, which would change the weights.
+        self.drop = dropout(self.dropout, name="drop", dtype=self.dtype_policy)
 
     def score(self, features: tf.Tensor, **state: Any) -> tf.Tensor:
         for layer in self.head:

@@ -10,6 +10,9 @@ import numpy as np
 from pointcore.errors import InputError
 from pointcore.io.names import AXES, axis_names
 
+# A format may round this many times coarser than `Stream.resolution`, to keep something else.
+SLACK = 8
+
 
 def as_points(points: Any) -> np.ndarray:
     """Returns an `(N, 3)` float64 array."""
@@ -91,7 +94,7 @@ class Stream:
         chunks: The points, in turn.
         count: Points in all the chunks.
         margin: How far along each axis they may lie outside the bounds of `like`.
-        resolution: Along each axis, the coarsest step that keeps them apart.
+        resolution: Along each axis, a step fine enough that rounding to it does not show.
     """
 
     like: PointCloud

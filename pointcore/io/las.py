@@ -62,6 +62,8 @@ def write(path: Path, stream: Stream) -> list[str]:
                 COORDINATES, ((chunk.points - header.offsets) / header.scales).T, strict=True
             ):
                 table[name] = np.rint(values).astype(np.int32)
+            if like.las_header is None:  # Viewers hide points of return 0.
+                table["return_number"][:] = table["number_of_returns"][:] = 1
             columns = chunk.columns()
             for dimension, (names, factor) in sources.items():
                 values = (

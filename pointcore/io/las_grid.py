@@ -3,7 +3,7 @@
 import numpy as np
 
 from pointcore.errors import InputError
-from pointcore.io.cloud import Stream
+from pointcore.io.cloud import SLACK, Stream
 
 LARGEST = 2**31 - 2
 USUAL_SCALE = 0.01
@@ -38,7 +38,8 @@ def _axis(
     for power in range(-coarser, MOST_REFINEMENTS):
         scale = float(f"{step / 10.0**power:.15g}") if power else step
         offset = next((o for o in (origin, centred) if abs(bounds - o).max() / scale < LARGEST), None)
-        if offset is None:
+        will_do = best is not None and best[2] and best[0] <= SLACK * resolution
+        if offset is None or (best and will_do and offset != best[1]):
             break
         error = abs(np.round((values - offset) / scale) * scale + offset - values).max()
         best = scale, offset, bool(error <= rounding)

@@ -22,7 +22,7 @@ def read(path: Path) -> PointCloud:
 
     for claimed in re.findall(r"(?m)^POINTS +(\d+)", records.header_text(path))[:1]:
         records.check_length(int(claimed), path.stat().st_size * LZF_BEST_RATIO // 12)
-    # The library takes only the newest version's number, though the older ones differ in nothing that it reads.
+    # The library refuses older versions, though they differ in nothing that it reads.
     content = re.sub(rb"(?m)^VERSION .*", b"VERSION 0.7", path.read_bytes(), count=1)
     file = pypcd4.PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(content)))
     table = np.atleast_1d(file.pc_data)

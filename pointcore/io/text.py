@@ -19,8 +19,8 @@ from pointcore.io.names import AXES, COLOUR, axis_names, meaning
 SAMPLED_LINES = 200
 DELIMITERS = (";", "\t", "|", ",", " ")
 NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
-# A line of nothing but delimiters, or a comment.
-NO_DATA = re.compile(r'[\s,;|"]*$|\s*(#|//|%)')
+COMMENT = r"[ \t]*(#(?!N/A|[A-Z/0]+[!?])|//|%)"  # A spreadsheet's "#N/A" or "#DIV/0!" is a cell.
+NO_DATA = re.compile(rf'[\s,;|"]*$|{COMMENT}')
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
 FORMULA = r"'*[-=+@\t\r]"
 
@@ -97,8 +97,8 @@ def _split_numbers(fields: list[str]) -> int:
 def _columns(text: str, start: int, layout: _Layout) -> list[np.ndarray]:
     import pandas
 
-    if re.search(r"\n[ \t]*(#|//|%)", text):
-        text = re.sub(r"(?m)^[ \t]*(#|//|%).*", "", text)
+    if re.search(rf"\n{COMMENT}", text):
+        text = re.sub(rf"(?m)^{COMMENT}.*", "", text)
     body = text.split("\n", start)[-1]
     sample = [_fields(line, layout.delimiter) for line in body.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]]
     numbers = [field for fields in sample for field in fields if NUMBER.fullmatch(field)]

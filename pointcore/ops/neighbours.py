@@ -66,9 +66,9 @@ def neighbour_max(values: tf.Tensor, neighbours: tf.Tensor) -> tf.Tensor:
             best = tf.maximum(best, tf.gather(table, row))
 
         def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            winner = first[..., None] + tf.zeros([channels], tf.int32)
-            for row in later:
-                winner = tf.where(tf.gather(table, row) == best, row[..., None], winner)
+            winner = 0
+            for row in (first, *later):  # XLA vectorises this product, and not a `where`.
+                winner = tf.maximum(winner, tf.cast(tf.gather(table, row) == best, tf.int32) * row[..., None])
             cells = tf.reshape(winner * channels + tf.range(channels), [-1])
             sums = tf.math.unsorted_segment_sum(tf.reshape(upstream, [-1]), cells, tf.size(table))
             return tf.reshape(sums, tf.shape(table))

@@ -1,4 +1,4 @@
-"""A run's folder: `flags.cfg`, the presets `best/` and `last/`, and `logs/` for TensorBoard."""
+"""A run's folder: `flags.cfg`, the presets `best/` and `last/`, and its figures."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ import filelock
 import numpy as np
 
 from pointcore import atomic, presets
-from pointcore.backend import named_weights, optimizer_state
+from pointcore.backend import local_value, named_weights, optimizer_state
 from pointcore.errors import InputError
 
 FORMAT_VERSION = 1
@@ -34,6 +34,8 @@ class RunFolder:
         self.best = path / presets.BEST
         self.last = path / "last"
         self.logs = path / "logs"
+        self.history = path / "history.json"
+        self.curves = path / "curves.png"
 
     @contextmanager
     def claim(self, flags: Mapping[str, Any]) -> Iterator[None]:
@@ -56,7 +58,7 @@ class RunFolder:
             yield
 
     def save_checkpoint(self, model: Any, progress: Progress) -> None:
-        if not all(np.isfinite(weight.numpy()).all() for weight in model.trainable_weights):
+        if not all(np.isfinite(local_value(weight)).all() for _, weight in named_weights(model)):
             raise InputError(f"The weights are not finite at step {progress.step}. Lower `learning_rate`.")
         presets.save(model, self.last, optimizer=optimizer_state(model), progress=asdict(progress))
 

@@ -38,9 +38,9 @@ def check_against_the_paper(model, points, jit):
 
 
 def test_the_default_model_is_the_papers_under_xla():
-    model = GCNMA()
+    model = GCNMA(dtype="float64")  # In float32, a near tie in some maximum falls either way.
     assert [fem.block.bottleneck.units for fem in model.fems] == [64, 64, 64]
-    check_against_the_paper(model, normal(1, 100, 3), jit=True)
+    check_against_the_paper(model, normal(1, 100, 3).astype(np.float64), jit=True)
 
 
 @pytest.mark.parametrize("options", TABLE_ROWS, ids=str)
@@ -124,3 +124,10 @@ def test_a_saved_model_takes_any_size_and_forces_no_compilation(tmp_path):
 def test_a_wrong_argument_is_named(options):
     with pytest.raises(InputError, match=f"`{next(iter(options))}`"):
         GCNMA(**options)
+
+
+def test_an_anchored_patch_keeps_each_point_as_its_first_child():
+    model, points = tiny(**DEPARTURES), normal(2, 30, 3)
+    dense = model({"points": points, "anchored": np.array([True, False])}).numpy()
+    assert (dense[0, ::4] == points[0]).all() and (dense[0, 1::4] != points[0]).all()
+    assert_allclose(dense[1], model(points)[1], atol=1e-6)

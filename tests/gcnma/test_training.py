@@ -5,6 +5,7 @@ import filelock
 import h5py
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from numpy.testing import assert_array_equal
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -15,6 +16,7 @@ from tools import train as command
 
 OPTIONS = TINY | {"batch_size": 2, "epochs": 2, "steps_per_epoch": 5, "checkpoint_every": 2}
 OPTIONS |= {"learning_rate": 0.01, "schedule": "cosine", "weight_decay": 0.01, "clip_norm": 1.0}
+OPTIONS |= {"multi_head_attention": False, "fem_channel_attention": False, "dilations": [1]}
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +43,10 @@ def test_a_run_folder(finished):
     assert_same_weights(run, run / "last")
     assert GCNMA.from_preset(run).patch_size == 16
     assert {"--k=4", "--mask=curve", "--patch_size=16"} <= set((run / "flags.cfg").read_text().splitlines())
-    for split in ("train", "validation"):
+    for split, tag in (("train", "loss"), ("validation", "chamfer"), ("validation", "upsampled_VERTEX")):
         events = EventAccumulator(str(run / "logs" / split)).Reload()
-        assert [event.step for event in events.Tensors("chamfer")] == [5, 10]
+        assert [event.step for event in events.Tensors(tag)] == [5, 10]
+    assert imread(run / "curves.png").std() > 0.01
 
 
 def test_sigterm_saves_and_the_resumed_run_ends_as_an_unbroken_one(data, finished, tmp_path, capsys):
@@ -52,7 +55,7 @@ def test_sigterm_saves_and_the_resumed_run_ends_as_an_unbroken_one(data, finishe
         gcnma.train(tmp_path, data, report=lambda _: signal.raise_signal(signal.SIGTERM), **options)
     (tmp_path / "last" / ".partial-left-by-a-kill.h5").touch()
     command.main([f"--flagfile={tmp_path}/flags.cfg", f"--run_dir={tmp_path}"])
-    assert "Resuming from step 6\n" in capsys.readouterr().out
+    assert "Resuming from step 5\n" in capsys.readouterr().out
     assert_same_weights(tmp_path / "last", finished[0] / "last")
     assert not list(tmp_path.rglob(".partial*"))
 
@@ -89,3 +92,16 @@ def test_a_broken_patch_is_named(data, tmp_path):
         file["poisson_64"][30, 5] = np.nan
     with pytest.raises(InputError, match=r"^Patch 30 of .*broken.h5 has points that are not finite.$"):
         gcnma.train(tmp_path / "run", broken, **OPTIONS | {"batch_size": 19})
+
+
+def test_mixed_precision_trains_and_gives_a_float32_preset(data, tmp_path):
+    lines = []
+    gcnma.train(
+        tmp_path,
+        data,
+        report=lines.append,
+        mixed_precision=True,
+        **OPTIONS | {"epochs": 1, "steps_per_epoch": 2},
+    )
+    assert GCNMA.from_preset(tmp_path).compute_dtype == GCNMA(**TINY).compute_dtype == "float32"
+    assert "--mixed_precision=true" in (tmp_path / "flags.cfg").read_text() and "nan" not in lines[0]

@@ -6,6 +6,7 @@ import trimesh
 from numpy.testing import assert_array_equal
 from scipy.special import softmax
 
+import gcnma
 import pcgat
 from pcgat import InputError, io
 from tests.helpers import fails, randomise, sphere
@@ -88,3 +89,14 @@ def test_the_command_labels_a_file_and_keeps_what_it_had(presets, tmp_path, monk
 def test_a_cloud_that_is_no_shape(presets, cloud, message):
     with pytest.raises(InputError, match=message):
         pcgat.predict(presets / "classes", cloud)
+
+
+def test_the_shipped_classifier_knows_a_chair():
+    chair = io.read(gcnma.SAMPLE).points
+    assert pcgat.predict("pcgat_modelnet10", chair, up_axis="z").class_name == "chair"
+
+
+def test_the_shipped_segmenter_finds_a_chairs_legs():
+    chair, model = io.read(gcnma.SAMPLE).points, pcgat.PartSegmenter.from_preset("pcgat_psb_parts")
+    names = np.array(model.part_names)[pcgat.predict(model, chair, "Chair").parts]
+    assert (names[chair[:, 2] < -0.55] == "Chair/leg").mean() > 0.8

@@ -5,23 +5,15 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import pcgat
-from pcgat import InputError, io
-from pointcore.backend import named_weights
+from pcgat import InputError
+from pointcore.backend import named_weights, reseed
 from pointcore.training import loop
-from tests.helpers import sphere
+from pointcore.training.run_folder import RunFolder
+from tests.helpers import STRETCHES, write_shapes
 from tools import evaluate, train
 
 SMALL = ["--k=4", "--num_points=32", "--batch_size=8", "--epochs=2", "--steps_per_epoch=30", "--stretch=1"]
-STRETCHES = {"$ball$": [1, 1, 1], "rod": [1, 0.1, 0.1], "disc": [1, 1, 0.1]}
-
-
-def write_shapes(root, names):
-    for name in names:
-        for number in range(10):
-            points = sphere(60, number) * STRETCHES[name]
-            cloud = io.PointCloud(points, {"label": 5 * (points[:, 0] > 0).astype(np.uint8)})
-            io.write(root / name / ("test" if number > 7 else "train") / f"{number}.ply", cloud)
-    return root
+SMALL += ["--nogafm"]
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +91,27 @@ def test_the_papers_recipes_are_the_defaults(classified, recipe, points, tmp_pat
     assert (task.flags, settings) == (default_task.flags, default_settings)
     assert (settings.learning_rate, settings.batch_size, settings.epochs) == (1e-3, 32, 250)
     assert (task.model.k, task.model.num_points) == (20, points)
+
+
+def test_dropout_follows_from_the_seed_and_the_step():
+    model, features = pcgat.Classifier(2, channels=3), np.ones((1, 1, 64), np.float32)
+    masks = [reseed(model, 0, step) or model.drop(features, training=True).numpy() for step in (5, 6, 5)]
+    assert (masks[0] == masks[2]).all() and (masks[0] != masks[1]).any()
+
+
+@pytest.mark.slow
+def test_a_stopped_run_with_dropout_and_averaging_ends_as_an_unbroken_one(classified, tmp_path, monkeypatch):
+    save = RunFolder.save_checkpoint
+
+    def save_and_die(run, model, progress):
+        save(run, model, progress)
+        raise SystemExit
+
+    arguments = [f"--flagfile={classified[1]}/flags.cfg", f"--run_dir={tmp_path}", "--checkpoint_every=17"]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(RunFolder, "save_checkpoint", save_and_die)
+        train.main(arguments)
+    train.main(arguments)
+    models = (pcgat.Classifier.from_preset(run / "last") for run in (tmp_path, classified[1]))
+    for ours, theirs in zip(*(model.get_weights() for model in models), strict=True):
+        assert_array_equal(ours, theirs)

@@ -27,7 +27,9 @@ def attention(layer, x, mask):
     per_head = [tf.split(affine(w, x), layer.num_heads, -1) for w in (layer.query, layer.key, layer.value)]
     heads = []
     for q, k, v in zip(*per_head, strict=True):
-        weights = tf.nn.softmax(q @ tf.linalg.matrix_transpose(k) / q.shape[-1] ** 0.5) * mask
+        weights = tf.nn.softmax(q @ tf.linalg.matrix_transpose(k) / q.shape[-1] ** 0.5) * tf.cast(
+            mask, x.dtype
+        )
         if layer.renormalize:
             weights /= tf.reduce_sum(weights, -1, keepdims=True)
         heads.append(weights @ v)

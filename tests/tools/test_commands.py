@@ -84,7 +84,7 @@ def test_every_setting_has_a_flag():
     assert settings - set(train.FLAGS) == {"normals"}
 
 
-@pytest.mark.parametrize("recipe", ["gcnma_pu1k", "gcnma_pugan", "gcnma_x4"])
+@pytest.mark.parametrize("recipe", ["gcnma_pu1k", "gcnma_pugan", "gcnma_x4", "gcnma_x4_paper"])
 def test_a_recipe_builds_its_model_and_flags_override_it(recipe, monkeypatch):
     received = {}
     monkeypatch.setattr(gcnma, "train", lambda *_, report, **options: received.update(options) or Progress())
@@ -92,5 +92,5 @@ def test_a_recipe_builds_its_model_and_flags_override_it(recipe, monkeypatch):
     expected = gcnma.GCNMA.from_preset(recipe) if recipe == "gcnma_x4" else gcnma.GCNMA()
     model = gcnma.GCNMA(**{name: received[name] for name in expected.arguments() if name in received})
     assert model.arguments() == expected.arguments() and received["seed"] == 7
-    if recipe != "gcnma_x4":
+    if "x4" not in recipe:
         assert (received["learning_rate"], received["batch_size"], received["epochs"]) == (1e-4, 64, 200)

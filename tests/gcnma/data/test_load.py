@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from gcnma import InputError, data, io
-from gcnma.data import cache
+from gcnma.data import cache, surfaces
 from gcnma.data.patches import open_patches
+from pointcore import augmentation
 from tests.helpers import sphere, write_patch_file
 
 CLEAN = {"uneven_fraction": 0, "noisy_fraction": 0, "rotate": False, "scale": (1, 1)}
@@ -77,7 +78,7 @@ def test_meshes_give_even_patches_with_normals_and_every_eighth_is_held_out(tmp_
     sparse, dense = arrays(data.load(tmp_path, **options))
     assert (sparse.shape, dense.shape) == ((24, 32, 3), (24, 128, 6))
     for inputs, truth in zip(sparse, dense, strict=True):
-        assert spacing(inputs).min() > 0.5 * spacing(inputs).mean()
+        assert np.quantile(spacing(inputs), 0.1) > 0.65 * spacing(inputs).mean()
         outwards = truth[:, :3] - trimesh.nsphere.fit_nsphere(truth[:, :3])[0]
         assert (trimesh.unitize(outwards) * truth[:, 3:]).sum(axis=1).min() > 0.98
 
@@ -123,3 +124,33 @@ def test_bad_data_is_named(tmp_path, name, message):
 def test_a_truth_too_small_for_the_ratio(published):
     with pytest.raises(InputError, match="too few for 8 × 16"):
         data.load(published, ratio=8, patch_size=16)
+
+
+def test_generated_shapes_are_added_to_training_alone(tmp_path):
+    for name in "ab":
+        trimesh.creation.icosphere().export(tmp_path / f"{name}.off")
+    splits = (
+        data.load(tmp_path, s, batch_size=3, generated_shapes=9, **SMALL) for s in ("train", "validation")
+    )
+    assert [len(arrays(split)[0]) for split in splits] == [30, 3]
+
+
+def test_holes_are_cut_from_input_and_truth_alike():
+    sparse, dense = surfaces._with_holes(sphere(2000), sphere(16_000, 1), np.random.default_rng(0))
+    assert 0.55 < len(sparse) / 2000 < 0.95 and abs(len(dense) / 16_000 - len(sparse) / 2000) < 0.03
+    assert (
+        KDTree(sparse).query(sphere(2000))[0].max() > 0.2 > np.quantile(KDTree(sparse).query(dense)[0], 0.999)
+    )
+
+
+def test_scan_lines_are_dense_along_and_far_apart_across():
+    rng = np.random.default_rng(0)
+    patch = rng.random((4096, 3)) * [1, 1, 0]
+    lines = patch[augmentation.scan_line_rows(rng, patch, 256)]
+    assert len(np.unique(lines, axis=0)) == 256 and spacing(lines).mean() < 0.7 * spacing(patch[:256]).mean()
+
+
+def test_outliers_are_few_and_leave_the_truth_alone(published):
+    clean, dirty = (arrays(data.load(published, "validation", outlier_fraction=n, **CLEAN)) for n in (0, 1))
+    assert set((clean[0] != dirty[0]).any(axis=2).sum(axis=1)) <= {1, 2, 3}
+    assert_array_equal(clean[1], dirty[1])

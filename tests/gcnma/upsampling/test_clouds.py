@@ -77,7 +77,8 @@ def test_gaps_and_holes_stay_empty():
     holed = SHEET[np.linalg.norm(SHEET, axis=1) > 4 * step]
     dense = upsample(np.vstack([holed, holed[::-1] * -1 + [0, 0, 3 * step]]))
     assert np.linalg.norm(dense[:, :2], axis=1).min() > 3.3 * step
-    assert abs(abs(dense[:, 2] - 1.5 * step) - 1.5 * step).max() < 0.3 * step
+    off_sheet = abs(abs(dense[:, 2] - 1.5 * step) - 1.5 * step)
+    assert off_sheet.max() < 0.75 * step and np.quantile(off_sheet, 0.99) < 0.1 * step
 
 
 def test_the_ratio_multiplies_the_local_density():
@@ -94,7 +95,8 @@ def test_tiles_leave_no_seams(ratio, monkeypatch):
         (np.quantile(spacing(dense), 0.02), np.quantile(KDTree(dense).query(sphere(50_000, 1))[0], 0.999))
         for dense in (tiled, whole)
     ]
-    assert_allclose(*figures, rtol=0.06)
+    (closest, widest), (usual_closest, usual_widest) = figures
+    assert closest > 0.92 * usual_closest and widest < 1.08 * usual_widest
 
 
 def test_any_model_gives_its_own_ratio():

@@ -40,6 +40,7 @@ def test_text_as_people_save_it(tmp_path, text):
         (b"1 2 3\n4 5 6\n4 5\n7 8 9\n", "'4 5' lacks"),
         (b"1 2 3\n4 5 6 7\n8 9 1\n", "Expected 3 fields"),
         (b"1 2 x\n4 5 6\n7 8 9\n", "row 1 .*'x'"),
+        (b"4,5,6\n#REF!,2,3\n", "row 2 .*#REF!"),
         (b"x y z w\n1 2 3\n", "header names 4"),
         (b"id a b c\n1 2 3 4\n", "which columns"),
         (b"1 5 5 5\n2 6 6 6\n3 7 7 7\n", "may number the rows"),

@@ -1,0 +1,1 @@
+"""SavedModels for a stock TensorFlow Serving."""

@@ -1,0 +1,56 @@
+"""What a served graph does with a request before any model sees it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+MAX_CLOUDS, MAX_REQUEST_POINTS = 1024, 1_000_000
+CLOUDS_AT_A_TIME = 2
+
+
+def require(condition: tf.Tensor, message: str, value: tf.Tensor) -> tf.Tensor:
+    """Returns `value`, but fails the request first unless the condition holds."""
+    with tf.control_dependencies([tf.debugging.Assert(condition, [message])]):
+        return tf.identity(value)
+
+
+def checked(points: tf.Tensor, most_points: int = MAX_REQUEST_POINTS) -> tf.Tensor:
+    """A server does not hold a request to the signature's shape, so the graph must."""
+    channels = points.shape[2]
+    shape = tf.raw_ops.Shape(input=points, out_type=tf.int64)
+    fits = (tf.size(shape) == 3) & (shape[-1] == channels) & (tf.reduce_prod(shape) > 0)
+    shape = require(fits, f"`points` must have shape (batch, points, {channels}), and not be empty.", shape)
+    points = require(
+        (shape[0] <= MAX_CLOUDS) & (shape[1] <= most_points) & (shape[0] * shape[1] <= MAX_REQUEST_POINTS),
+        f"The request is too large: the limits are {MAX_CLOUDS} clouds, {most_points} points in a cloud, "
+        f"and {MAX_REQUEST_POINTS} points in all.",
+        points,
+    )
+    return require(
+        tf.reduce_all(tf.math.is_finite(points)), "`points` holds values that are not finite.", points
+    )
+
+
+def distinct_rows(points: tf.Tensor, fewest: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """As `clouds.distinct_rows`, for one cloud in a graph."""
+    order = tf.range(tf.shape(points)[0])
+    for axis in (2, 1, 0):
+        order = tf.gather(order, tf.argsort(tf.gather(points[:, axis], order), stable=True))
+    ordered = tf.gather(points, order)
+    is_new = tf.concat([[True], tf.reduce_any(ordered[1:] != ordered[:-1], axis=1)], 0)
+    places = tf.gather(tf.cumsum(tf.cast(is_new, tf.int32)) - 1, tf.math.invert_permutation(order))
+    first = tf.boolean_mask(order, is_new)
+    return require(
+        tf.size(first) >= fewest, f"A cloud has too few points: it needs {fewest} distinct ones.", first
+    ), places
+
+
+def each_cloud(function: Callable[..., tf.Tensor], batches: Sequence[tf.Tensor], dtype: Any) -> tf.Tensor:
+    """Stacks a function's results, so that memory follows a cloud and not the request."""
+    return tf.map_fn(
+        lambda cloud: function(*cloud),
+        tuple(batches),
+        fn_output_signature=dtype,
+        parallel_iterations=CLOUDS_AT_A_TIME,
+    )
