@@ -5,7 +5,6 @@ import tensorflow as tf
 
 from gcnma.model import GCNMA
 from gcnma.upsampling.options import ModelLike, resolve_model
-from gcnma.upsampling.patching import CORE
 from pointcore.atomic import PathLike
 from pointcore.clouds import unit_sphere
 from pointcore.export import requests, saved_model
@@ -13,6 +12,8 @@ from pointcore.export.saved_model import Arrays
 
 MAX_POINTS = 100_000
 PATCHES_AT_A_TIME = 4
+# A point is covered once it is in this inner share of some patch.
+CORE = 0.7
 
 
 def export(model: ModelLike, path: PathLike) -> None:

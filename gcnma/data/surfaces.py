@@ -65,7 +65,7 @@ class Surface:
 
 
 def _even_sample(pool: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Returns a Poisson-disk sample. Half of them are made more even still by a step of Lloyd's method."""
+    """Returns a Poisson-disk sample. Half of them then take a step of Lloyd's method, for variety."""
     pool = rng.permutation(pool)[: rng.choice(INPUT_OVERSAMPLINGS) * count]
     sample = pool[farthest_points(pool, count)]
     if rng.random() < 0.5:

@@ -1,8 +1,10 @@
 """Plans an exact number of new points for a cloud, and makes them one tile at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ from pointcore.units import units_of
 MIN_POINTS = 16
 MAX_RATIO = 100_000
 # Candidates that exist at a time.
-TILE_POINTS = 1 << 18
+TILE_POINTS = 1 << 17
 BLENDED_NEIGHBOURS = 4
 # Leaves room under `max_distance` for an output format's rounding.
 ROUNDING_ROOM = 0.02
@@ -109,28 +111,45 @@ class Densifier:
         self.resolution = ROUNDING_ROOM * min(spacing, bound / surface.step / SLACK) * surface.scale
 
     def tiles(self, progress: bool = False) -> Iterator[Tile]:
-        """Yields the new points. A stretch of the search tree's order is a compact part of space."""
-        surface, sites = self.surface, self.surface.tree.n
+        """Yields the new points. A tile ahead keeps the network busy while another is cut or written."""
+        sites = self.surface.tree.n
         parts = min(math.ceil(sites * self.model.ratio**self.passes / TILE_POINTS), sites)
         form = "{l_bar}{bar}| {n:,.0f}/{total:,} points [{elapsed}<{remaining}]"
-        with progress_bar("Upsampling", sites, "point", progress, bar_format=form) as bar:
-            for part in range(parts):
-                start, stop = sites * part // parts, sites * (part + 1) // parts
-                parents = surface.tree.indices[start:stop]
-                counts = np.diff(np.arange(start, stop + 1) * self.count // sites)
+        with (
+            progress_bar("Upsampling", sites, "point", progress, bar_format=form) as bar,
+            ThreadPoolExecutor(2) as pool,
+        ):
 
-                def advance(share: float, size: int = stop - start) -> None:
-                    bar.update(min(share * size, sites - bar.n))
+            def advance(points: float) -> None:
+                with bar.get_lock():
+                    bar.update(min(points, sites - bar.n))
 
-                offsets = families(self.model, surface.tree, parents, self.passes, self.kept, advance)[
-                    :, int(self.kept) :
-                ]
-                offsets -= surface.tree.data[parents, None]
-                chosen = np.arange(offsets.shape[1]) < counts[:, None]
-                farthest = np.sqrt((np.einsum("nfc,nfc->nf", offsets, offsets) * chosen).max(axis=1))
-                offsets *= (self.limits[parents] / np.maximum(farthest, self.limits[parents]))[:, None, None]
-                rows = np.repeat(surface.rows[parents], counts)
-                yield Tile(surface.points[rows] + offsets[chosen] * surface.scale, rows)
+            pending: list[Future[Tile]] = []
+            for start, stop in pairwise(sites * part // parts for part in range(parts + 1)):
+                pending.append(pool.submit(self._tile, start, stop, advance))
+                if len(pending) == 2:
+                    yield pending.pop(0).result()
+            yield pending.pop().result()
+            advance(sites)
+
+    def _tile(self, start: int, stop: int, advance: Callable[[float], None]) -> Tile:
+        """A stretch of the search tree's order is a compact part of space."""
+        surface, parents = self.surface, self.surface.tree.indices[start:stop]
+        counts = np.diff(np.arange(start, stop + 1) * self.count // surface.tree.n)
+        family = families(
+            self.model,
+            surface.tree,
+            parents,
+            self.passes,
+            self.kept,
+            lambda share: advance(share * len(parents)),
+        )
+        offsets = family[:, int(self.kept) :] - surface.tree.data[parents, None]
+        chosen = np.arange(offsets.shape[1]) < counts[:, None]
+        farthest = np.sqrt((np.einsum("nfc,nfc->nf", offsets, offsets) * chosen).max(axis=1))
+        offsets *= (self.limits[parents] / np.maximum(farthest, self.limits[parents]))[:, None, None]
+        rows = np.repeat(surface.rows[parents], counts)
+        return Tile(surface.points[rows] + offsets[chosen] * surface.scale, rows)
 
 
 def _check_enough(count: int, name: str) -> None:

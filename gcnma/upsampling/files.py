@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gcnma.upsampling.densifier import MIN_POINTS, TILE_POINTS, Densifier, Surface
+from gcnma.upsampling.network import prepare
 from gcnma.upsampling.options import ModelLike, check_amount, check_total, resolve_model
 from gcnma.upsampling.preview import Preview
 from pointcore import atomic, io, plots
@@ -21,6 +22,7 @@ from pointcore.scans import valid_rows
 SAMPLE = Path(__file__).parents[1] / "samples" / "chair.xyz"
 MAX_POINTS = 2_000_000_000
 MESH_OVERSAMPLING = 4
+LARGE_CLOUD = 50_000
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,10 @@ def upsample_file(
     if preview:
         plots.check_writable(preview)
     atomic.check_outputs([output, preview] if preview else [output], [input])
-    cloud, model = io.read(input), resolve_model(model)
+    model = resolve_model(model)
+    cloud = io.read(input)
+    if len(cloud) > LARGE_CLOUD:  # Not before the read, since a refusal would have to wait for it.
+        prepare(model)
     sampled = 0 if cloud.faces is None else _mesh_samples(cloud, points, model.ratio)
     if sampled:
         cloud = on_surface(cloud, input, sampled, MESH_OVERSAMPLING)

@@ -1,5 +1,6 @@
 """Runs a model over part of a cloud, one batch of patches at a time."""
 
+import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -22,16 +23,15 @@ MOST_THREADS = 16
 def children(
     model: GCNMA, tree: KDTree, targets: np.ndarray, anchored: bool, advance: Callable[[float], object]
 ) -> np.ndarray:
-    """Returns `(targets, ratio, 3)` new points: each target's own, from the patch where it is most central.
+    """Returns `(targets, ratio, 3)` new points: each target's own children.
 
     Args:
-        tree, targets: As for `cover`.
+        tree, targets: As for `cover`, with the targets in rising order.
         anchored: Asks a model with `anchors` to make each point its own first child.
         advance: Receives the share of the work that each batch was.
     """
     patches = cover(tree, targets, model.patch_size)
-    batch_points = GPU_BATCH_POINTS if tf.config.list_logical_devices("GPU") else CPU_BATCH_POINTS
-    batch_size = max(batch_points // model.patch_size, 1)
+    batch_size = _batch_size(model)
     offsets = np.empty((len(targets), model.ratio, 3))
 
     def run(start: int) -> float:
@@ -41,17 +41,28 @@ def children(
         )[owned]
         return len(rows) / len(patches.rows)
 
-    advance(run(0))  # Alone, since it may compile.
-    # XLA spreads a small batch badly over the cores, so each core takes batches of its own.
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
-    try:
-        for share in pool.map(run, range(batch_size, len(patches.rows), batch_size)):
-            advance(share)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for share in _workers().map(run, range(0, len(patches.rows), batch_size)):
+        advance(share)
     if not np.isfinite(offsets).all():
         raise InputError("The model gave points that are not finite.")
     return tree.data[targets, None] + offsets
+
+
+def prepare(model: GCNMA) -> None:
+    """Starts compiling the model, so that a caller can index its cloud meanwhile."""
+    patch = np.random.default_rng(0).random((1, model.patch_size, 3))
+    _workers().submit(_offsets, model, patch, _batch_size(model), False)
+
+
+@functools.cache
+def _workers() -> ThreadPoolExecutor:
+    """XLA spreads a small batch badly over the cores, so each core takes batches of its own."""
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+
+
+def _batch_size(model: GCNMA) -> int:
+    points = GPU_BATCH_POINTS if tf.config.list_logical_devices("GPU") else CPU_BATCH_POINTS
+    return max(points // model.patch_size, 1)
 
 
 def _offsets(model: GCNMA, patches: np.ndarray, batch_size: int, anchored: bool) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Covers a cloud with overlapping patches, and gives each point to the patch where it is most central."""
+"""Cuts a cloud into cells, and makes each a patch by adding the points around it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-# How many patches a point is in, on average, before any are added for badly covered points.
-OVERLAP = 2.1
-# A point is badly covered unless it is in this inner share of some patch.
-CORE = 0.8
-RELAXATIONS, PULL = 3, 0.35
+# The share of a patch that is its own cell. A wider rim is a little more accurate, and a small cloud can
+# afford one.
+CELL_SHARE, SMALL_CELL_SHARE, SMALL_CLOUD = 0.64, 0.35, 10_000
+RIM_NEIGHBOURS, SMALL_RIM_NEIGHBOURS = 12, 48
 
 
 @dataclass
@@ -25,55 +24,39 @@ class Patches:
 
 
 def cover(tree: KDTree, targets: np.ndarray, size: int) -> Patches:
-    """Places patches by point count and not by distance, so that dense regions get more of them.
+    """Cells hold equal counts and not equal areas, so that dense regions get more of them.
 
     Args:
-        tree: Of the whole cloud, from which the patches take their points. So tiles leave no seams.
-        targets: The rows to cover, in rising order.
+        tree: Of the whole cloud, from which the rims are taken. So tiles leave no seams.
+        targets: The rows to cover.
     """
     if tree.n <= size:
         return Patches(np.arange(tree.n)[None], np.isin(np.arange(tree.n), targets)[None])
-    points, core = tree.data[targets], int(CORE * size)
-    centres = np.array(list(_cell_centres(points, int(np.ceil(OVERLAP * len(points) / size)))))
-    rows = tree.query(centres, size, workers=-1)[1]
-    for _ in range(RELAXATIONS):
-        # Each patch moves towards the points that it serves worst, which leaves fewer slivers uncovered.
-        ranks, owners = np.divmod(_best_places(rows, targets), len(rows))
-        weights = np.where(ranks < size, (ranks / size) ** 3, 0)
-        totals = np.bincount(owners, weights, len(rows))
-        pulls = np.column_stack([np.bincount(owners, weights * axis, len(rows)) for axis in points.T])
-        centres += PULL * (pulls - totals[:, None] * centres) / totals.clip(1e-9)[:, None]
-        rows = tree.query(centres, size, workers=-1)[1]
-
-    patches = list(rows)
-    uncovered = dict.fromkeys(targets[_best_places(rows, targets) >= core * len(rows)].tolist())
-    while uncovered:
-        patches.append(tree.query(tree.data[uncovered.popitem()[0]], size)[1])
-        for row in uncovered.keys() & set(patches[-1][:core].tolist()):
-            del uncovered[row]
-    rows = np.array(patches)
-    owned = np.zeros(rows.T.shape, bool)
-    owned.flat[_best_places(rows, targets)] = True
-    needed = owned.any(axis=0)
-    return Patches(rows[needed], owned.T[needed])
+    small = tree.n <= SMALL_CLOUD
+    share, reach = (SMALL_CELL_SHARE, SMALL_RIM_NEIGHBOURS) if small else (CELL_SHARE, RIM_NEIGHBOURS)
+    points = tree.data[targets]
+    neighbours = tree.query(points, min(reach, size), workers=-1)[1]
+    cells = list(_cells(points, np.arange(len(points)), -(-len(points) // max(int(share * size), 1))))
+    rows = np.empty((len(cells), size), np.intp)
+    for patch, cell in zip(rows, cells, strict=True):
+        # The cell, then every point's nearest neighbour, then every second nearest, and so on.
+        found = _without_repeats(np.concatenate([targets[cell], neighbours[cell].T.ravel()]))
+        if len(found) < size:
+            found = _without_repeats(np.concatenate([found, tree.query(points[cell].mean(axis=0), size)[1]]))
+        patch[:] = found[:size]
+    return Patches(rows, np.arange(size) < np.array([len(cell) for cell in cells])[:, None])
 
 
-def _best_places(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Returns each target's first place in `rows.T.flat`, which is its most central, or one past the end."""
-    flat = rows.T.ravel()
-    found = np.searchsorted(targets, flat).clip(max=len(targets) - 1)
-    places = np.flatnonzero(targets[found] == flat)
-    best = np.full(len(targets), rows.size)
-    np.minimum.at(best, found[places], places)
-    return best
+def _without_repeats(rows: np.ndarray) -> np.ndarray:
+    return rows[np.sort(np.unique(rows, return_index=True)[1])]
 
 
-def _cell_centres(points: np.ndarray, cells: int) -> Iterator[np.ndarray]:
+def _cells(points: np.ndarray, rows: np.ndarray, count: int) -> Iterator[np.ndarray]:
     """Splits across the widest axis, again and again, into cells of equal count."""
-    if cells == 1:
-        yield points.mean(axis=0)
+    if count == 1:
+        yield rows
         return
-    cut = len(points) * (cells // 2) // cells
-    order = np.argpartition(points[:, points.var(axis=0).argmax()], cut)
-    yield from _cell_centres(points[order[:cut]], cells // 2)
-    yield from _cell_centres(points[order[cut:]], cells - cells // 2)
+    cut, own = len(rows) * (count // 2) // count, points[rows]
+    rows = rows[np.argpartition(own[:, own.var(axis=0).argmax()], cut)]
+    yield from _cells(points, rows[:cut], count // 2)
+    yield from _cells(points, rows[cut:], count - count // 2)

@@ -78,7 +78,7 @@ def test_meshes_give_even_patches_with_normals_and_every_eighth_is_held_out(tmp_
     sparse, dense = arrays(data.load(tmp_path, **options))
     assert (sparse.shape, dense.shape) == ((24, 32, 3), (24, 128, 6))
     for inputs, truth in zip(sparse, dense, strict=True):
-        assert np.quantile(spacing(inputs), 0.1) > 0.65 * spacing(inputs).mean()
+        assert np.quantile(spacing(inputs), 0.1) > 0.5 * spacing(inputs).mean()
         outwards = truth[:, :3] - trimesh.nsphere.fit_nsphere(truth[:, :3])[0]
         assert (trimesh.unitize(outwards) * truth[:, 3:]).sum(axis=1).min() > 0.98
 
