@@ -121,6 +121,7 @@ def test_exports_need_only_tensorflow_and_no_compiler(folder, models):
     assert_allclose(np.load(folder / "out.npy"), own(normal(2, 30, 3)), atol=1e-5)
     for name in (*models, "own"):
         saved = SavedModel.FromString((folder / name / "saved_model.pb").read_bytes())
+        assert name == "own" or b"CustomGradient" not in saved.SerializeToString()
         for function in saved.meta_graphs[0].graph_def.library.function:
             assert not function.attr["_XlaMustCompile"].b
             assert not any("PyFunc" in node.op for node in function.node_def)

@@ -91,12 +91,12 @@ class PatchFile:
         centre, radius = unit_sphere(sparse)
         sparse, truth[:, :3] = (sparse - centre) / radius, (truth[:, :3] - centre) / radius
         if rng.random() < settings.noisy_fraction:
-            sparse = augmentation.jittered(rng, sparse, rng.uniform(*settings.noise))
+            sparse = augmentation.jittered(rng, sparse, rng.uniform(min(settings.noise), max(settings.noise)))
         if rng.random() < settings.outlier_fraction:
             sparse = augmentation.with_outliers(rng, sparse)
         if augment:
             turn = augmentation.random_rotation(rng) if settings.rotate else np.eye(3)
-            scale = rng.uniform(*settings.scale)
+            scale = rng.uniform(min(settings.scale), max(settings.scale))
             sparse, truth = sparse @ turn * scale, (truth.reshape(-1, 3) @ turn).reshape(truth.shape)
             truth[:, :3] *= scale
         inputs: Any = sparse.astype(np.float32)

@@ -11,6 +11,7 @@ from pointcore import atomic
 from pointcore.atomic import PathLike
 from pointcore.errors import InputError
 from pointcore.export.warm_up import SIGNATURE, write_warm_up
+from pointcore.ops.gradients import forward_only
 
 CONTENTS = {"saved_model.pb", "fingerprint.pb", "variables", "assets", "assets.extra"}
 
@@ -42,7 +43,8 @@ def save(
         name: tf.TensorSpec((None, None, *array.shape[2:])[: array.ndim], array.dtype, name)
         for name, array in examples[0].items()
     }
-    signatures = {SIGNATURE: tf.function(serve, autograph=False).get_concrete_function(**specs)}
+    with forward_only():
+        signatures = {SIGNATURE: tf.function(serve, autograph=False).get_concrete_function(**specs)}
     if names:
         lists = tf.function(
             lambda: {key: tf.constant(texts) for key, texts in names.items()}, autograph=False
@@ -51,9 +53,8 @@ def save(
     module = tf.Module()
     module.weights = list(signatures[SIGNATURE].variables)
     with atomic.replacing_folder(path) as draft:
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         try:
-            tf.saved_model.save(module, str(draft), signatures, options)
+            tf.saved_model.save(module, str(draft), signatures)
             write_warm_up(draft, examples)
         except tf.errors.OpError as error:
             raise OSError(error.message) from error

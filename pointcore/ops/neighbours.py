@@ -5,6 +5,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from pointcore.errors import InputError, whole_number
+from pointcore.ops.gradients import custom_gradient
 from pointcore.ops.padding import fill_padding
 from pointcore.ops.search import search
 from pointcore.ops.tensors import TensorLike, as_cloud, as_cloud_pair, size
@@ -59,7 +60,7 @@ def neighbour_max(values: tf.Tensor, neighbours: tf.Tensor) -> tf.Tensor:
     rows = neighbours + (tf.range(batch) * count)[:, None, None]
     first, *later = tf.unstack(rows, axis=-1)
 
-    @tf.custom_gradient
+    @custom_gradient
     def running_max(table: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
         best = tf.gather(table, first)
         for row in later:

@@ -5,6 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointcore.ops.gradients import custom_gradient
+
 
 def recomputed_map(
     function: Callable[..., tf.Tensor], items: Sequence[tf.Tensor], shared: Sequence[tf.Tensor]
@@ -14,7 +16,7 @@ def recomputed_map(
     The backward pass computes each item again, where `tf.map_fn` alone would store every intermediate.
     """
 
-    @tf.custom_gradient
+    @custom_gradient
     def mapped(*tensors: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[Any]]]:
         stacks, constants = tensors[: len(items)], tensors[len(items) :]
         floats = [place for place, tensor in enumerate(tensors) if tensor.dtype.is_floating]
