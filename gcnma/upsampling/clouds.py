@@ -33,15 +33,16 @@ def upsample(
 
     Returns:
         `(round(ratio × N), 3)` float64, in the input's units. Each point's children are together, in
-        the input's order. A stray has none, and the other points make up for it.
+        the input's order. A stray stays as the one point that it is, and the others make up for it.
     """
     check_amount(ratio, "count", count, max_distance)
     points, model = as_points(points), resolve_model(model)
     surface = Surface(points, valid_rows(points))
     count = count or round((ratio or model.ratio) * surface.distinct)
     check_total(count, surface.distinct, MAX_POINTS, "The cloud")
-    dense, parents, done = np.empty((count, 3)), np.empty(count, np.int64), 0
-    for tile in Densifier(model, surface, count, False, max_distance).tiles(progress):
+    dense, parents, done = np.empty((count, 3)), np.empty(count, np.int64), len(surface.strays)
+    dense[:done], parents[:done] = points[surface.strays], surface.strays
+    for tile in Densifier(model, surface, count - done, False, max_distance).tiles(progress):
         rows = slice(done, done := done + len(tile.points))
         dense[rows], parents[rows] = tile.points, tile.parents
     return dense[np.argsort(parents, kind="stable")]

@@ -44,7 +44,7 @@ class Surface:
 
     Attributes:
         distinct: Number of distinct points, strays included.
-        strays: Number of those that lie on no surface.
+        strays: The cloud's rows of those that lie on no surface.
         rows: The cloud's row at each site of `tree`.
         reach: Each site's neighbourhood radius, on the lattice.
         scale: A lattice step along each axis, in the cloud's coordinates.
@@ -63,9 +63,9 @@ class Surface:
         _check_enough(len(sites), name)
         self.tree = search_tree(sites)
         is_stray, reach = find_strays(self.tree)
-        self.strays, self.rows, self.reach = int(is_stray.sum()), rows[first][~is_stray], reach[~is_stray]
+        self.strays, self.rows, self.reach = rows[first][is_stray], rows[first][~is_stray], reach[~is_stray]
         _check_enough(len(self.rows), name)
-        if self.strays:
+        if len(self.strays):
             self.tree = search_tree(sites[~is_stray])
         self.scale = self.step / units
 

@@ -108,7 +108,7 @@ def upsample_file(
     if picture and preview:
         picture.draw(preview)
     lost += [] if mark else [f"the mark `{SYNTHETIC}`: the new points come last"]
-    return UpsampleReport(len(kept), invalid, total - len(kept), surface.strays, sampled, tuple(lost))
+    return UpsampleReport(len(kept), invalid, total - len(kept), len(surface.strays), sampled, tuple(lost))
 
 
 def _mesh_samples(mesh: PointCloud, points: int | None, ratio: int) -> int:

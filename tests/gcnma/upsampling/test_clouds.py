@@ -67,9 +67,11 @@ def test_tips_and_open_edges_do_not_grow():
 def test_strays_get_no_points_and_the_count_stays_exact():
     scattered = np.random.default_rng(0).uniform(-9, 9, (60, 3))
     huddle = 0.01 * sphere(4) + [3, 0, 0]
-    dense = upsample(np.vstack([BALL, scattered[np.linalg.norm(scattered, axis=1) > 2], huddle, [0, 0, 1.7]]))
-    assert len(dense) == 4 * 1065 and abs(np.linalg.norm(dense, axis=1) - 1).max() < 0.02
-    assert spacing(dense).min() > 0.05 * spacing(BALL).mean()
+    strays = np.vstack([scattered, huddle, [0, 0, 1.7]])
+    dense = upsample(np.vstack([BALL, strays]))
+    assert len(dense) == 4 * 1065 and abs(np.linalg.norm(dense[:-65], axis=1) - 1).max() < 0.02
+    assert_array_equal(dense[-65:], strays)
+    assert spacing(dense[:-65]).min() > 0.05 * spacing(BALL).mean()
 
 
 def test_gaps_and_holes_stay_empty():
