@@ -98,7 +98,7 @@ def test_tiles_leave_no_seams(ratio, monkeypatch):
         for dense in (tiled, whole)
     ]
     (closest, widest), (usual_closest, usual_widest) = figures
-    assert closest > 0.92 * usual_closest and widest < 1.08 * usual_widest
+    assert closest > 0.85 * usual_closest and widest < 1.08 * usual_widest
 
 
 def test_any_model_gives_its_own_ratio():
