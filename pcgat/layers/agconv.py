@@ -73,7 +73,11 @@ class AGConv(EdgeLayer):
         if self.linear_edges:  # The logits are then sums of two numbers a point.
             own_score, offered_score = (tf.reduce_sum(term * attention, -1, True) for term in (own, offered))
             weights = tf.nn.softmax(leaky_relu(own_score + pick(offered_score, neighbours)[..., 0]))
-            return own + tf.reduce_sum(weights[..., None] * pick(offered, neighbours), -2), weights
+            return own + _weighted_sum(weights, pick(offered, neighbours)), weights
         edges = leaky_relu(own[..., None, :] + pick(offered, neighbours))
-        weights = tf.nn.softmax(leaky_relu(tf.reduce_sum(edges * attention, -1)))
-        return tf.reduce_sum(weights[..., None] * edges, -2), weights
+        weights = tf.nn.softmax(leaky_relu(tf.tensordot(edges, attention, 1)))
+        return _weighted_sum(weights, edges), weights
+
+
+def _weighted_sum(weights: tf.Tensor, edges: tf.Tensor) -> tf.Tensor:
+    return (weights[..., None, :] @ edges)[..., 0, :]

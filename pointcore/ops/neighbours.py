@@ -9,6 +9,7 @@ from pointcore.ops.gradients import custom_gradient
 from pointcore.ops.padding import fill_padding
 from pointcore.ops.search import search
 from pointcore.ops.tensors import TensorLike, as_cloud, as_cloud_pair, size
+from pointcore.ops.xla import materialised
 
 
 def knn(
@@ -70,7 +71,7 @@ def neighbour_max(values: tf.Tensor, neighbours: tf.Tensor) -> tf.Tensor:
             winner = 0
             for row in (first, *later):  # XLA vectorises this product, and not a `where`.
                 winner = tf.maximum(winner, tf.cast(tf.gather(table, row) == best, tf.int32) * row[..., None])
-            cells = tf.reshape(winner * channels + tf.range(channels), [-1])
+            cells = tf.reshape(materialised(winner * channels + tf.range(channels)), [-1])
             sums = tf.math.unsorted_segment_sum(tf.reshape(upstream, [-1]), cells, tf.size(table))
             return tf.reshape(sums, tf.shape(table))
 

@@ -4,7 +4,9 @@ import numpy as np
 import tensorflow as tf
 
 from pointcore.ops.padding import fill_padding, mean_over_points, real_rows
+from pointcore.ops.selection import select_nearest
 from pointcore.ops.tensors import TensorLike, size
+from pointcore.ops.xla import compiling_for_cpu, materialised
 
 # Distances held at a time. This, and not queries × points, bounds the search's memory.
 BLOCK_PAIRS = 1 << 23
@@ -12,7 +14,6 @@ BLOCK_PAIRS = 1 << 23
 TREE_PAIRS = 1 << 20
 # Up to this many channels, differences beat a matrix product, and lose nothing to rounding.
 FEW_CHANNELS = 8
-GROUP = 32
 
 
 def search(points: tf.Tensor, queries: tf.Tensor, k: int, lengths: TensorLike | None = None) -> tf.Tensor:
@@ -30,8 +31,10 @@ def search(points: tf.Tensor, queries: tf.Tensor, k: int, lengths: TensorLike | 
 
 def squared_distances(queries: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
     """Returns the `(..., queries, points)` squared distances, summed one axis at a time."""
-    axes = zip(tf.unstack(queries, axis=-1), tf.unstack(points, axis=-1), strict=True)
-    return tf.add_n([tf.square(query[..., :, None] - point[..., None, :]) for query, point in axes])
+    axes = zip(tf.unstack(queries, axis=-1), map(materialised, tf.unstack(points, axis=-1)), strict=True)
+    return tf.add_n(
+        [tf.math.squared_difference(query[..., :, None], point[..., None, :]) for query, point in axes]
+    )
 
 
 def _suits_tree(points: tf.Tensor, queries: tf.Tensor) -> bool:
@@ -60,18 +63,22 @@ def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Ten
         centre = mean_over_points(points, counts)[:, None]
         points, queries = points - centre, queries - centre
 
+        lift = fill_padding(tf.reduce_sum(points**2, -1), counts, np.inf)[:, None]
+    else:
+        points = fill_padding(points, counts, np.inf)
+
     def search_block(block: tf.Tensor) -> tf.Tensor:
         if many_channels:
-            closeness = 2 * tf.matmul(block, points, transpose_b=True) - tf.reduce_sum(points**2, -1)[:, None]
+            found = tf.math.top_k(2 * tf.matmul(block, points, transpose_b=True) - lift, k).indices
+        elif compiling_for_cpu() and points.dtype == tf.float32:
+            found = select_nearest(points, block, k)
         elif k == 1:
-            return _nearest(points, block)[..., None]
+            found = tf.argmin(squared_distances(block, points), axis=-1, output_type=tf.int32)[..., None]
         else:
-            closeness = -squared_distances(block, points)
-        if counts is not None:
-            closeness = tf.where(real_rows(points, counts)[:, None], closeness, closeness.dtype.min)
-        # The minimum changes nothing. It keeps a caller's slices from merging with top-k's own, after
+            found = tf.math.top_k(-squared_distances(block, points), k).indices
+        # A NaN may match no point. This also keeps a caller's slices from merging with top-k's own, after
         # which XLA no longer recognises it and sorts the whole row.
-        return tf.minimum(tf.math.top_k(closeness, k).indices, size(points, 1) - 1)
+        return tf.clip_by_value(found, 0, size(points, 1) - 1)
 
     batch, count, channels = (size(queries, axis) for axis in range(3))
     rows_at_most = BLOCK_PAIRS // (batch * size(points, 1) + 1) + 1
@@ -91,22 +98,3 @@ def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Ten
     else:
         found = tf.cond(fits, lambda: search_block(queries), search_in_turn)
     return tf.ensure_shape(found, [*queries.shape[:2], k])
-
-
-def _nearest(points: tf.Tensor, queries: tf.Tensor) -> tf.Tensor:
-    """Finds the nearest group of points by a plain minimum, which vectorises, then looks inside it."""
-    batch, count, channels = (size(points, axis) for axis in range(3))
-    groups = -(-count // GROUP)
-    filled = tf.concat([points, tf.tile(points[:, :1], [1, groups * GROUP - count, 1])], axis=1)
-    distances = _ordered_as_integers(squared_distances(queries, filled))
-    by_group = tf.reshape(distances, [batch, size(queries, 1), groups, GROUP])
-    group = tf.argmin(tf.reduce_min(by_group, axis=-1), axis=-1, output_type=tf.int32)
-    members = tf.gather(tf.reshape(filled, [batch, groups, GROUP, channels]), group, batch_dims=1)
-    inside = _ordered_as_integers(squared_distances(queries[:, :, None], members)[:, :, 0])
-    index = group * GROUP + tf.argmin(inside, axis=-1, output_type=tf.int32)
-    return tf.where(index < count, index, 0)
-
-
-def _ordered_as_integers(distances: tf.Tensor) -> tf.Tensor:
-    # Non-negative floats sort as their bits do, and an integer minimum need not look for NaN.
-    return tf.bitcast(distances, tf.int64 if distances.dtype == tf.float64 else tf.int32)

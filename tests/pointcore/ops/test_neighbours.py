@@ -102,8 +102,22 @@ def test_neighbour_max_counts_a_tie_once():
 
 
 @pytest.mark.parametrize("batch", [2, 200], ids=["one block", "many blocks"])
-def test_xla_selects_neighbours_without_sorting_whole_rows(batch):
+@pytest.mark.parametrize("channels", [3, 24])
+def test_xla_selects_neighbours_without_sorting_whole_rows(batch, channels):
     function = tf.function(lambda points: knn(points, 8)[..., :4], jit_compile=True, autograph=False)
     with tf.device("CPU"):
-        program = function.experimental_get_compiler_ir(tf.zeros((batch, 256, 3)))(stage="optimized_hlo")
-    assert "TopK" in program and " sort(" not in program
+        program = function.experimental_get_compiler_ir(tf.zeros((batch, 256, channels)))(
+            stage="optimized_hlo"
+        )
+    assert ("TopK" in program) == (channels == 24) and " sort(" not in program
+
+
+@pytest.mark.parametrize(("count", "k"), [(5, 5), (33, 1), (257, 24), (300, 299), (2100, 3)])
+@pytest.mark.parametrize("gridded", [False, True], ids=["random", "gridded"])
+def test_selection_by_minima_is_exact_whatever_the_groups_and_ties(count, k, gridded):
+    points = normal(2, count, 3)
+    points = np.round(2 * points) if gridded else points
+    squares = literal.squared_distances(points[:, :50], points).numpy()
+    found = compiled(lambda points: knn(points, k, points[:, :50]), points, jit=True).numpy()
+    assert_allclose(np.take_along_axis(squares, found, 2), np.sort(squares)[..., :k], rtol=1e-6)
+    assert (np.diff(np.sort(found), axis=2) > 0).all()
