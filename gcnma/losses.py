@@ -17,6 +17,9 @@ from pointcore.ops.tensors import TensorLike, as_cloud, size
 
 __all__ = ["Chamfer", "Hausdorff", "NormalConsistency", "SurfaceChamfer"]
 
+# Keeps the slopes of a root and a logarithm finite where the clouds coincide.
+NEGLIGIBLE = 1e-9
+
 
 def split_truth(y_true: TensorLike) -> tuple[tf.Tensor, tf.Tensor | None, tuple[None, tf.Tensor]]:
     """Returns the true points, their normals if any, and the ops' `lengths` for (prediction, truth)."""
@@ -89,24 +92,42 @@ class SurfaceChamfer(CloudLoss):
             terms scale differently, so it suits patches of radius 1.
         core: Scores only this leading share of each cloud's rows, which `gcnma.data` orders from a
             patch's centre outwards. A model scored on a patch's cut edge learns to grow real edges too.
+        forward_weight: Weight of the half that measures from the prediction. Along the surface, its pull
+            towards one true point is noise.
+        tail_weight: Weight of each half's cubic mean, which the worst holes and strays rule.
+        log_loss: Takes each patch's logarithm, so that hard patches do not drown the easy ones.
     """
 
     def __init__(
-        self, plane_weight: float = 0.1, core: float = 1.0, name: str = "surface_chamfer", **kwargs: Any
+        self,
+        plane_weight: float = 0.1,
+        core: float = 1.0,
+        name: str = "surface_chamfer",
+        *,
+        forward_weight: float = 1.0,
+        tail_weight: float = 0.0,
+        log_loss: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(name=name, **kwargs)
         self.plane_weight = within("plane_weight", plane_weight, 0)
         self.core = within("core", core, 0.01, 1)
+        self.forward_weight = within("forward_weight", forward_weight, 0)
+        self.tail_weight = within("tail_weight", tail_weight, 0)
+        self.log_loss = log_loss
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         truth, normals, (_, lengths) = split_truth(y_true)
         inner_truth, inner_prediction = (cloud[:, : self._inner(size(cloud, 1))] for cloud in (truth, y_pred))
         (forward,) = match(inner_prediction, truth, (None, lengths), "a_to_b")
         (backward,) = match(inner_truth, y_pred, (self._inner(lengths), None), "a_to_b")
-        errors = forward.distances()
+        errors = self.forward_weight * forward.distances()
         if self.plane_weight:
             errors += self.plane_weight * forward.plane_distances(unit_normals(truth, normals, lengths))
-        return forward.mean(errors) + backward.mean(backward.distances())
+        loss = forward.mean(errors) + backward.mean(backward.distances())
+        for way in (forward, backward) if self.tail_weight else ():
+            loss += self.tail_weight * (way.mean(way.distances() ** 3) + NEGLIGIBLE**3) ** (1 / 3)
+        return tf.math.log(loss + NEGLIGIBLE) if self.log_loss else loss
 
     def _inner(self, count: int | tf.Tensor) -> tf.Tensor:
         return tf.cast(tf.math.ceil(self.core * tf.cast(count, tf.float32)), tf.int32)

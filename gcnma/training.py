@@ -27,8 +27,6 @@ def train(
     init: PathLike | None = None,
     report: Callable[[str], None] = print,
     cache_dir: PathLike | None = None,
-    plane_weight: float = 0.0,
-    core: float = 1.0,
     **options: Any,
 ) -> Progress:
     """Trains a `GCNMA` into a run folder, or resumes the run that is there.
@@ -38,17 +36,18 @@ def train(
         data, cache_dir: As for `data.load`.
         init: A preset or run to fine-tune.
         report: Receives a line for each epoch.
-        plane_weight, core: As for `losses.SurfaceChamfer`. The defaults make it the paper's loss.
-        options: Arguments of `GCNMA`, and fields of `data.PatchSettings` and `TrainingSettings`.
+        options: Arguments of `GCNMA` and `losses.SurfaceChamfer`, and fields of `data.PatchSettings` and
+            `TrainingSettings`. With none, the network and loss are the paper's.
     """
     devices.strategy()
     parent = GCNMA.from_preset(init) if init else None
     options = (parent.arguments() if parent else {}) | options
-    of_model, of_patches, of_training = deal_out(options, GCNMA, PatchSettings, TrainingSettings)
+    owners = (GCNMA, losses.SurfaceChamfer, PatchSettings, TrainingSettings)
+    of_model, of_loss, of_patches, of_training = deal_out(options, *owners)
     settings = TrainingSettings(**of_training)
-    loss = losses.SurfaceChamfer(plane_weight, core)
+    loss = losses.SurfaceChamfer(**{"plane_weight": 0.0} | of_loss)
     of_patches.setdefault("anchored_fraction", ANCHORED_FRACTION if of_model.get("anchors") else 0.0)
-    patch_settings = PatchSettings(**of_patches, normals=plane_weight > 0)
+    patch_settings = PatchSettings(**of_patches, normals=loss.plane_weight > 0)
     with devices.training_scope(settings):
         model = GCNMA(**of_model)  # Before the data, so that a wrong argument is reported at once.
     if parent:

@@ -20,6 +20,8 @@ FLAGS = "flags.cfg"
 LOCK = ".lock"
 # These may differ when a run resumes.
 ADJUSTABLE = ("epochs", "checkpoint_every")
+# What a flag was for the runs that do not list it.
+UNLISTED = {"forward_weight": "1.0", "tail_weight": "0.0", "log_loss": "false"}
 
 
 @dataclass
@@ -79,6 +81,7 @@ class RunFolder:
         if f"{HEADER}{FORMAT_VERSION}" not in lines:
             raise InputError(f"{self.path / FLAGS} is not in a format that this gcnma-pcgat can resume.")
         stored = dict(line[2:].partition("=")[::2] for line in lines if line.startswith("--"))
+        stored = {name: text for name, text in UNLISTED.items() if name in texts} | stored
         for name in {**stored, **texts}:
             if name not in ADJUSTABLE and stored.get(name) != texts.get(name):
                 raise InputError(

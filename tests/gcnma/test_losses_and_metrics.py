@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from gcnma import InputError, losses, metrics, ops
 from pointcore.backend import keras
 from tests.helpers import compiled, normal, padded
+from tests.reference import ops as literal
 
 TRUTH, PREDICTED = normal(3, 40, 3), normal(3, 25, 3)
 CASES = [
@@ -51,6 +52,19 @@ def test_surface_chamfer_adds_the_height_above_the_plane(with_normals):
 
 def test_surface_chamfer_with_no_departure_is_equation_3():
     assert_allclose(losses.SurfaceChamfer(0)(TRUTH, PREDICTED), losses.Chamfer()(TRUTH, PREDICTED), rtol=1e-6)
+
+
+def test_surface_chamfer_weighs_its_halves_and_tails_and_takes_each_patchs_logarithm():
+    squares = literal.squared_distances(PREDICTED, TRUTH).numpy()
+    forward, backward = squares.min(axis=2), squares.min(axis=1)
+    tails = sum(np.cbrt((way**3).mean(axis=1)) for way in (forward, backward))
+    expected = np.log(0.3 * forward.mean(axis=1) + backward.mean(axis=1) + 0.5 * tails).mean()
+    loss = losses.SurfaceChamfer(0, forward_weight=0.3, tail_weight=0.5, log_loss=True)
+    assert_allclose(loss(TRUTH, PREDICTED), expected, rtol=1e-4)
+    exact = tf.Variable(TRUTH)
+    with tf.GradientTape() as tape:
+        value = loss(TRUTH, exact)
+    assert np.isfinite(value) and np.isfinite(tape.gradient(value, exact)).all()
 
 
 def test_surface_chamfer_does_not_score_the_rim_of_a_padded_patch():
