@@ -41,7 +41,7 @@ class GCNMA(PresetModel):
         mask_width: The band's diagonals on each side, or the number of nearest points (Table 2).
             None is no mask.
         fem_channel_attention, upsampler_channel_attention: Where channel attention is (Tables 3, 4).
-        patch_size: Points in the patches that the model is trained on, and so run on by `upsample`.
+        patch_size: Points in the patches that the model is trained on. See `widest_patch`.
         renormalize: Departure: masks before the softmax.
         layer_norm: Departure: normalises the features in each FEM.
         local_offsets: Departure: reads neighbour offsets in units of the local spacing, and gives each
@@ -123,6 +123,12 @@ class GCNMA(PresetModel):
         """The fewest rows that an input may have: the most neighbours that any layer reads."""
         attended = self.mask_width if self.mask == "nearest" and self.multi_head_attention else 0
         return max(self.k * max(self.dilations), attended)
+
+    @property
+    def widest_patch(self) -> int:
+        """The patch that `upsample` cuts. A model that attends to its nearest points bears a larger one."""
+        is_local = self.multi_head_attention and self.point_values and self.mask == "nearest"
+        return self.patch_size * (2 if is_local else 1)
 
     def set_patch_size(self, patch_size: int) -> None:
         self.patch_size = whole_number("patch_size", patch_size, self.min_points)
@@ -218,5 +224,6 @@ class GCNMA(PresetModel):
         if self.multi_head_attention and self.mask == "curve":
             return band_mask(curve_positions(points, lengths), self.mask_width)
         if self.multi_head_attention and self.mask == "nearest":
-            return nearest_mask(points, neighbours[..., : self.mask_width])
+            nearest = neighbours[..., : self.mask_width]
+            return nearest if self.point_values else nearest_mask(points, nearest)
         return None

@@ -20,7 +20,7 @@ class FEM(Layer):
         multi_head_attention: False leaves the attention out (Table 4).
         num_heads, key_dim, mask_width, renormalize: As for `MaskedMultiHeadAttention`.
         layer_norm: Normalises the block's output. A departure from the paper.
-        point_values: As for `PointAttention`, which needs `frames`. A departure from the paper.
+        point_values: As for `PointAttention`, which needs `frames` and always renormalises. A departure.
 
     Call:
         features: `(batch, points, channels)`.
@@ -72,8 +72,9 @@ class FEM(Layer):
             self.norm = sublayer(self, keras.layers.LayerNormalization, channels, epsilon=1e-6, name="norm")
         if self.multi_head_attention:
             settings = {name: getattr(self, name) for name in MaskedMultiHeadAttention.argument_names()}
-            kind = (PointAttention, self.point_values) if self.point_values else (MaskedMultiHeadAttention,)
-            self.attention = sublayer(self, kind[0], channels, *kind[1:], name="attention", **settings)
+            settings |= {"point_values": self.point_values} if self.point_values else {}
+            kind = PointAttention if self.point_values else MaskedMultiHeadAttention
+            self.attention = sublayer(self, kind, channels, name="attention", **settings)
 
     def call(
         self,

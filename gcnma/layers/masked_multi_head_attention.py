@@ -66,31 +66,23 @@ class MaskedMultiHeadAttention(Layer):
         return_weights: bool = False,
     ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
         features = fill_padding(features, lengths)
-        weights = self.weigh(features, attention_mask, lengths)
+        weights = self.weigh(
+            tf.matmul(*self.queries_and_keys(features), transpose_b=True), attention_mask, lengths
+        )
         attended = self.project(self.joined(tf.matmul(weights, self.by_head(self.value(features)))))
         return (attended, weights) if return_weights else attended
 
-    def weigh(
-        self,
-        features: tf.Tensor,
-        mask: tf.Tensor | None,
-        lengths: tf.Tensor | None,
-        bias: tf.Tensor | None = None,
-    ) -> tf.Tensor:
-        """Returns the masked weights. A `bias` is added to the logits, and sets their type."""
+    def queries_and_keys(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return self.by_head(self.query(features) * self.head_width**-0.5), self.by_head(self.key(features))
+
+    def weigh(self, logits: tf.Tensor, mask: tf.Tensor | None, lengths: tf.Tensor | None) -> tf.Tensor:
+        """Returns the masked weights for `(batch, heads, points, points)` logits."""
         if mask is None and self.mask_width is not None:
-            mask = band_mask(tf.range(size(features, 1))[None], self.mask_width)
+            mask = band_mask(tf.range(size(logits, 2))[None], self.mask_width)
         kept = None if mask is None else tf.cast(mask, tf.bool)[:, None]
-        query, key = (
-            self.by_head(self.query(features) * self.head_width**-0.5),
-            self.by_head(self.key(features)),
-        )
-        logits = tf.matmul(query, key, transpose_b=True)
-        if bias is not None:
-            logits = tf.cast(logits, bias.dtype) + bias
         excluded = tf.constant(logits.dtype.min / 2, logits.dtype)
         if lengths is not None:
-            logits = tf.where(real_rows(features, lengths)[:, None, None], logits, excluded)
+            logits = tf.where(real_rows(logits[:, 0], lengths)[:, None, None], logits, excluded)
         if kept is not None and self.renormalize:
             logits = tf.where(kept, logits, excluded)
         weights = tf.nn.softmax(logits)

@@ -9,6 +9,10 @@ from pointcore.layers.base import channels_of, dense
 from pointcore.ops.padding import fill_padding
 from pointcore.ops.search import squared_distances
 from pointcore.ops.tensors import size
+from pointcore.ops.xla import materialised
+
+# XLA copies rows several times faster if they fill whole vectors.
+LANES = 8
 
 
 class PointAttention(MaskedMultiHeadAttention):
@@ -21,6 +25,10 @@ class PointAttention(MaskedMultiHeadAttention):
     Args:
         point_values: Points that each head offers.
         kwargs: As for `MaskedMultiHeadAttention`. The mask always comes before the softmax.
+
+    Call:
+        frames: The points' own, from `local_frames`.
+        attention_mask: Booleans, or the leading columns of the neighbours that `frames` was made from.
     """
 
     def __init__(self, point_values: int, **kwargs: Any) -> None:
@@ -44,16 +52,36 @@ class PointAttention(MaskedMultiHeadAttention):
         features = fill_padding(features, lengths)
         batch, count, places = size(features, 0), size(features, 1), self.num_heads * self.point_values
         origins = frames.origins[:, :, None]
-        gaps = squared_distances(*[tf.stop_gradient(frames.origins)] * 2)[:, None]
         focus = tf.nn.softplus(tf.cast(self.focus(features), tf.float32) + 1)
-        bias = -gaps * self.by_head(tf.math.divide_no_nan(focus, frames.radius[..., 0] ** 2))
-        weights = self.weigh(features, attention_mask, lengths, bias)
-
+        focus = self.by_head(tf.math.divide_no_nan(focus, frames.radius[..., 0] ** 2))
         offered = origins + frames.write(tf.reshape(self.offer(features), [batch, count, places, 3]))
-        values = (tf.cast(self.value(features), tf.float32), tf.reshape(offered, [batch, count, 3 * places]))
-        means = tf.matmul(weights, tf.concat([self.by_head(each) for each in values], axis=-1))
-        heads, points = (
-            self.joined(each) for each in tf.split(means, [self.head_width, 3 * self.point_values], -1)
-        )
+        parts = (tf.cast(self.value(features), tf.float32), tf.reshape(offered, [batch, count, 3 * places]))
+        values = tf.concat([self.by_head(part) for part in parts], axis=-1)
+
+        query, key = self.queries_and_keys(features)
+        if attention_mask is not None and attention_mask.dtype.is_integer:
+            means = _among_nearest(query, key, values, focus, frames, attention_mask)
+        else:
+            gaps = squared_distances(*[tf.stop_gradient(frames.origins)] * 2)[:, None]
+            logits = tf.cast(tf.matmul(query, key, transpose_b=True), tf.float32) - focus * gaps
+            means = self.weigh(logits, attention_mask, lengths) @ values
+
+        heads, points = map(self.joined, tf.split(means, [self.head_width, 3 * self.point_values], -1))
         seen = frames.read(tf.reshape(points, [batch, count, places, 3]) - origins)
         return self.project(heads) + self.read(tf.reshape(seen, [batch, count, 3 * places]))
+
+
+def _among_nearest(
+    query: tf.Tensor, key: tf.Tensor, values: tf.Tensor, focus: tf.Tensor, frames: Frames, nearest: tf.Tensor
+) -> tf.Tensor:
+    """Attends to the listed points alone, so that the work grows with the points and not their square."""
+    rows = tf.tile(nearest[:, None], [1, query.shape[1], 1, 1])
+    logits = tf.matmul(query[..., None, :], tf.gather(key, rows, batch_dims=2), transpose_b=True)
+    gaps = tf.reduce_sum(tf.square(tf.stop_gradient(frames.offsets[:, :, : nearest.shape[2]])), axis=-1)
+    logits = tf.cast(logits[..., 0, :], tf.float32) - focus * gaps[:, None]
+    # A cloud with too few points fills the list with the point itself.
+    is_filler = (nearest == nearest[..., :1]) & (tf.range(nearest.shape[2]) > 0)
+    weights = tf.nn.softmax(tf.where(is_filler[:, None], tf.float32.min / 2, logits))
+    width = values.shape[3]
+    padded = materialised(tf.pad(values, [[0, 0]] * 3 + [[0, -width % LANES]]))
+    return (weights[..., None, :] @ tf.gather(padded, rows, batch_dims=2))[..., 0, :width]

@@ -1,18 +1,21 @@
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from gcnma.frames import Frames
 from pointcore.backend import built, keras
 from pointcore.layers.base import Layer, dense
 from pointcore.ops.neighbours import gather
+from pointcore.ops.search import squared_distances
 from pointcore.ops.tensors import size
+from pointcore.ops.xla import materialised
 
 # A child looks at the children of this many of its parent's neighbours, and at this many input points.
 FAMILIES, INPUTS = 8, 16
 # The widths of the kernels through which it sees each, in neighbourhood radii.
-CHILD_WIDTHS, INPUT_WIDTHS = (0.4, 0.6, 0.9), (0.7, 1.1, 1.7)
-SEEN_CHANNELS = 3 + 4 * len(CHILD_WIDTHS + INPUT_WIDTHS)
+CHILD_WIDTHS, INPUT_WIDTHS = np.float32([0.4, 0.6, 0.9]), np.float32([0.7, 1.1, 1.7])
+SEEN_CHANNELS = 3 + 4 * (len(CHILD_WIDTHS) + len(INPUT_WIDTHS))
 
 
 class Refinement(Layer):
@@ -47,24 +50,22 @@ class Refinement(Layer):
         cousins = frames.offsets[:, :, :FAMILIES, None] + gather(children, near)
         cousins = tf.reshape(cousins, [batch, count, near.shape[2] * ratio, 3])
         seen = [
-            *_surroundings(children, cousins, frames, CHILD_WIDTHS),
-            *_surroundings(children, frames.offsets[:, :, :INPUTS], frames, INPUT_WIDTHS),
+            _surroundings(children, cousins, frames, CHILD_WIDTHS),
+            _surroundings(children, frames.offsets[:, :, :INPUTS], frames, INPUT_WIDTHS),
         ]
-        inputs = [features, outputs / 2, *map(tf.stop_gradient, seen)]
+        inputs = [features, outputs / 2, *seen]
         change = self.hidden(tf.concat([tf.cast(each, features.dtype) for each in inputs], axis=-1))
         return features + change, self.step(change)
 
 
-def _surroundings(
-    children: tf.Tensor, others: tf.Tensor, frames: Frames, widths: tuple[float, ...]
-) -> list[tf.Tensor]:
+def _surroundings(children: tf.Tensor, others: tf.Tensor, frames: Frames, widths: np.ndarray) -> tf.Tensor:
     """Returns, for each kernel, a child's mean offset to the others, and the log of their weight."""
-    gaps = [others[:, :, None, :, axis] - children[:, :, :, None, axis] for axis in range(3)]
-    squares = tf.add_n([gap * gap for gap in gaps]) * tf.math.divide_no_nan(1.0, frames.radius**2)
-    seen = []
-    for width in widths:
-        weights = tf.square(tf.nn.relu(1 - squares / width**2))
-        total = tf.reduce_sum(weights, axis=-1, keepdims=True)
-        mean = tf.stack([tf.reduce_sum(weights * gap, axis=-1) for gap in gaps], axis=-1) / (total + 0.1)
-        seen += [frames.read(mean * 3 / width), tf.math.log(total + 0.5)]
-    return seen
+    batch, count, ratio = size(children, 0), size(children, 1), children.shape[2]
+    children, others = tf.stop_gradient(children), tf.stop_gradient(others)
+    squares = materialised(squared_distances(children, others) * tf.math.divide_no_nan(1.0, frames.radius**2))
+    weights = tf.square(tf.nn.relu(1 - squares[:, :, :, None] * widths[:, None] ** -2))
+    weights = tf.reshape(weights, [batch, count, ratio * len(widths), others.shape[2]])
+    sums, total = tf.split(weights @ tf.concat([others, tf.ones_like(others[..., :1])], -1), [3, 1], -1)
+    mean = (sums - total * tf.repeat(children, len(widths), axis=2)) / (total + 0.1)
+    seen = [frames.read(mean * 3 / np.tile(widths, ratio)[:, None]), tf.math.log(total + 0.5)]
+    return materialised(tf.reshape(tf.concat(seen, axis=-1), [batch, count, ratio, 4 * len(widths)]))

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from gcnma import GCNMA, InputError, losses, metrics
+from gcnma.masks import nearest_mask
 from pointcore.backend import keras
 from tests.helpers import DEPARTURES, TINY, assert_same_values_and_gradients, normal, padded, randomise
 from tests.reference import gcnma as literal
@@ -79,6 +80,15 @@ def test_local_frames_follow_a_turn_a_move_and_a_scale():
 def test_local_frames_add_no_dimension(kept):
     dense = tiny(**DEPARTURES)(normal(1, 30, 3) * np.float32(kept)).numpy()
     assert_allclose(dense * (1 - np.array(kept)), 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_attending_to_listed_neighbours_equals_masking_all_others(jit):
+    model, masked = tiny(**DEPARTURES), tiny(**DEPARTURES)
+    masked._attention_mask = lambda points, neighbours, _: nearest_mask(points, neighbours[..., :6])
+    masked.set_weights(model.get_weights())
+    points = normal(2, 30, 3)
+    assert_same_values_and_gradients(model, masked, [points], jit=jit)
 
 
 def test_features():
