@@ -11,9 +11,9 @@ from pointcore.export import requests, saved_model
 from pointcore.export.saved_model import Arrays
 
 MAX_POINTS = 100_000
-PATCHES_AT_A_TIME = 4
+POINTS_AT_A_TIME = 1024
 # A point is covered once it is in this inner share of some patch.
-CORE = 0.7
+CORE = 0.75
 
 
 def export(model: ModelLike, path: PathLike) -> None:
@@ -34,7 +34,7 @@ def export(model: ModelLike, path: PathLike) -> None:
         cloud, served = request["points"][0], answer["points"][0]
         if served.shape != (network.ratio * len(cloud), 3) or not np.isfinite(served).all():
             return "it does not give `ratio` finite points for each"
-        if len(cloud) > network.patch_size:  # Its result depends on how it is cut into patches.
+        if len(cloud) > network.widest_patch:  # Its result depends on how it is cut into patches.
             return None
         centre, radius = unit_sphere(cloud)
         own = network(((cloud - centre) / radius).astype(np.float32)[None]).numpy()[0]
@@ -53,14 +53,14 @@ def _upsample(model: GCNMA, cloud: tf.Tensor) -> tf.Tensor:
     """Repeats of a point would crowd its neighbours out, so they share one family of children."""
     first, places = requests.distinct_rows(cloud, model.min_points)
     points = tf.gather(cloud, first)
-    rows, owners = _cover(points, tf.minimum(model.patch_size, tf.size(first)))
+    rows, owners = _cover(points, tf.minimum(model.widest_patch, tf.size(first)))
     patches = tf.gather(points, rows)
     patches -= tf.reduce_mean(patches, axis=1, keepdims=True)
     radii = tf.reduce_max(tf.norm(patches, axis=2, keepdims=True), axis=1, keepdims=True)
     unit = tf.cast(patches / radii, tf.float32)
 
     count, size = tf.shape(rows)[0], tf.shape(rows)[1]
-    step = tf.minimum(PATCHES_AT_A_TIME, count)
+    step = tf.minimum(max(POINTS_AT_A_TIME // model.widest_patch, 1), count)
     batches = tf.reshape(tf.gather(unit, tf.range(count + -count % step) % count), [-1, step, size, 3])
     dense = tf.map_fn(model, batches, parallel_iterations=requests.CLOUDS_AT_A_TIME)
     offsets = tf.reshape(dense, [-1, size, model.ratio, 3])[:count] - unit[:, :, None]

@@ -45,7 +45,7 @@ def train(
     owners = (GCNMA, losses.SurfaceChamfer, PatchSettings, TrainingSettings)
     of_model, of_loss, of_patches, of_training = deal_out(options, *owners)
     settings = TrainingSettings(**of_training)
-    loss = losses.SurfaceChamfer(**{"plane_weight": 0.0} | of_loss)
+    loss = losses.SurfaceChamfer(of_loss.pop("plane_weight", 0.0), **of_loss)
     of_patches.setdefault("anchored_fraction", ANCHORED_FRACTION if of_model.get("anchors") else 0.0)
     patch_settings = PatchSettings(**of_patches, normals=loss.plane_weight > 0)
     with devices.training_scope(settings):

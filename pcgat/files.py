@@ -91,7 +91,7 @@ def _cloud_targets(root: Path, files: list[Path], output: PathLike | None) -> di
     if root.is_dir():
         folder = Path(output or atomic.unused_path(f"{root.resolve().name}_parts", ""))
         return mirrored(files, root, folder, LABELLED_FORMATS)
-    suffix = root.suffix if root.suffix.lower() in LABELLED_FORMATS else ".ply"
+    suffix = io.output_suffix(root, LABELLED_FORMATS)
     target = Path(output or atomic.unused_path(f"{root.stem}_parts", suffix))
     io.check_writable(target)
     if target.suffix.lower() not in LABELLED_FORMATS:

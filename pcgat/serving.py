@@ -11,7 +11,6 @@ from pcgat.parts import own_parts, restricted
 from pcgat.prediction import INTERPOLATED_NEIGHBOURS, ModelLike, closeness, predict, resolve_model
 from pcgat.sampling import CANDIDATES, MIN_POINTS, scrambled
 from pointcore.atomic import PathLike
-from pointcore.errors import InputError
 from pointcore.export import requests, saved_model
 from pointcore.export.saved_model import Arrays
 from pointcore.ops.neighbours import knn
@@ -30,8 +29,7 @@ def export(model: ModelLike, path: PathLike) -> None:
     """
     saved_model.check_writable(path)
     network = resolve_model(model)
-    if not network.built:
-        raise InputError("The model has no weights yet: call it once first.")
+    network.check_built()
     rng, pool = np.random.default_rng(0), network.num_points * network.oversampling
     counts = (max(network.num_points // 2, MIN_POINTS), pool + 100)
     clouds = [rng.random((1, count, network.channels), np.float32) for count in counts]

@@ -34,9 +34,12 @@ class PresetModel(Configurable, keras.Model):
 
     def save_to_preset(self, folder: PathLike) -> None:
         """Writes the arguments and weights to a folder that `from_preset` opens."""
+        self.check_built()
+        save(self, Path(folder))
+
+    def check_built(self) -> None:
         if not self.built:
             raise InputError("The model has no weights yet: call it once first.")
-        save(self, Path(folder))
 
 
 def load_any(preset: PathLike, classes: Sequence[type[Model]]) -> Model:

@@ -14,7 +14,7 @@ from pointcore.ops.xla import materialised
 # A child looks at the children of this many of its parent's neighbours, and at this many input points.
 FAMILIES, INPUTS = 8, 16
 # The widths of the kernels through which it sees each, in neighbourhood radii.
-CHILD_WIDTHS, INPUT_WIDTHS = np.float32([0.4, 0.6, 0.9]), np.float32([0.7, 1.1, 1.7])
+CHILD_WIDTHS, INPUT_WIDTHS = np.array([(0.4, 0.6, 0.9), (0.7, 1.1, 1.7)], np.float32)
 SEEN_CHANNELS = 3 + 4 * (len(CHILD_WIDTHS) + len(INPUT_WIDTHS))
 
 

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from gcnma.upsampling.densifier import Densifier, Surface
+from gcnma.upsampling.densifier import Densifier
+from gcnma.upsampling.network import Network
 from gcnma.upsampling.options import ModelLike, check_amount, check_total, resolve_model
+from gcnma.upsampling.sites import Sites
 from pointcore.io.cloud import as_points
 from pointcore.scans import valid_rows
 
@@ -37,12 +39,13 @@ def upsample(
     """
     check_amount(ratio, "count", count, max_distance)
     points, model = as_points(points), resolve_model(model)
-    surface = Surface(points, valid_rows(points))
+    surface = Sites(points, valid_rows(points))
     count = count or round((ratio or model.ratio) * surface.distinct)
     check_total(count, surface.distinct, MAX_POINTS, "The cloud")
     dense, parents, done = np.empty((count, 3)), np.empty(count, np.int64), len(surface.strays)
     dense[:done], parents[:done] = points[surface.strays], surface.strays
-    for tile in Densifier(model, surface, count - done, False, max_distance).tiles(progress):
+    network = Network(model, surface.distinct)
+    for tile in Densifier(network, surface, count - done, False, max_distance).tiles(progress):
         rows = slice(done, done := done + len(tile.points))
         dense[rows], parents[rows] = tile.points, tile.parents
     return dense[np.argsort(parents, kind="stable")]

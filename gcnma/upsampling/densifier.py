@@ -5,25 +5,19 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from gcnma.model import GCNMA
 from gcnma.upsampling.families import families
-from gcnma.upsampling.lattice import to_lattice
-from pointcore.clouds import distinct_rows
+from gcnma.upsampling.network import Network
+from gcnma.upsampling.sites import Sites
 from pointcore.errors import InputError
 from pointcore.io.cloud import SLACK
 from pointcore.progress import progress_bar
-from pointcore.scans import find_strays, search_tree
-from pointcore.units import units_of
 
-MIN_POINTS = 16
 MAX_RATIO = 100_000
 # Candidates that exist at a time.
 TILE_POINTS = 1 << 17
-BLENDED_NEIGHBOURS = 4
 # Leaves room under `max_distance` for an output format's rounding.
 ROUNDING_ROOM = 0.02
 
@@ -39,44 +33,6 @@ class Tile:
     parents: np.ndarray
 
 
-class Surface:
-    """The distinct points of a cloud that lie on a surface, in canonical form.
-
-    Attributes:
-        distinct: Number of distinct points, strays included.
-        strays: The cloud's rows of those that lie on no surface.
-        rows: The cloud's row at each site of `tree`.
-        reach: Each site's neighbourhood radius, on the lattice.
-        scale: A lattice step along each axis, in the cloud's coordinates.
-        step: That step as a length.
-    """
-
-    def __init__(
-        self, points: np.ndarray, rows: np.ndarray, crs: Any = None, name: str = "The cloud"
-    ) -> None:
-        rows = rows[distinct_rows(points[rows])[0]]
-        self.points, self.distinct = points, len(rows)
-        _check_enough(len(rows), name)
-        units = units_of(points[rows], crs)
-        self.origin = points[rows].min(axis=0)
-        sites, first, self.step = to_lattice((points[rows] - self.origin) * units)
-        _check_enough(len(sites), name)
-        self.tree = search_tree(sites)
-        is_stray, reach = find_strays(self.tree)
-        self.strays, self.rows, self.reach = rows[first][is_stray], rows[first][~is_stray], reach[~is_stray]
-        _check_enough(len(self.rows), name)
-        if len(self.strays):
-            self.tree = search_tree(sites[~is_stray])
-        self.scale = self.step / units
-
-    def neighbours(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the cloud's rows nearest to new points, and their inverse-square weights."""
-        distances, sites = self.tree.query(
-            (points - self.origin) / self.scale, BLENDED_NEIGHBOURS, workers=-1
-        )
-        return self.rows[sites], 1 / (distances**2 + 1e-6)
-
-
 class Densifier:
     """Shares `count` new points equally among a surface's points, so that it multiplies the local density.
 
@@ -90,18 +46,18 @@ class Densifier:
 
     def __init__(
         self,
-        model: GCNMA,
-        surface: Surface,
+        network: Network,
+        surface: Sites,
         count: int,
         keep_parents: bool,
         max_distance: float | None = None,
     ) -> None:
-        self.model, self.surface, self.count, self.kept = model, surface, count, keep_parents
+        self.network, self.surface, self.count, self.kept = network, surface, count, keep_parents
         ratio, most = count / surface.distinct + keep_parents, -(-count // len(surface.rows)) + keep_parents
         if ratio > MAX_RATIO:
             raise InputError(f"A ratio of {ratio:,.0f} passes the limit of {MAX_RATIO:,}.")
         self.passes = 1
-        while model.ratio**self.passes < max(ratio, most - 1):
+        while network.ratio**self.passes < max(ratio, most - 1):
             self.passes += 1
         # No new point leaves its parent's own neighbourhood, however far away the rest of a patch lies.
         bound = math.inf if max_distance is None else (1 - ROUNDING_ROOM) * max_distance
@@ -113,7 +69,7 @@ class Densifier:
     def tiles(self, progress: bool = False) -> Iterator[Tile]:
         """Yields the new points. A tile ahead keeps the network busy while another is cut or written."""
         sites = self.surface.tree.n
-        parts = min(math.ceil(sites * self.model.ratio**self.passes / TILE_POINTS), sites)
+        parts = min(math.ceil(sites * self.network.ratio**self.passes / TILE_POINTS), sites)
         form = "{l_bar}{bar}| {n:,.0f}/{total:,} points [{elapsed}<{remaining}]"
         with (
             progress_bar("Upsampling", sites, "point", progress, bar_format=form) as bar,
@@ -137,7 +93,7 @@ class Densifier:
         surface, parents = self.surface, self.surface.tree.indices[start:stop]
         counts = np.diff(np.arange(start, stop + 1) * self.count // surface.tree.n)
         family = families(
-            self.model,
+            self.network,
             surface.tree,
             parents,
             self.passes,
@@ -150,11 +106,3 @@ class Densifier:
         offsets *= (self.limits[parents] / np.maximum(farthest, self.limits[parents]))[:, None, None]
         rows = np.repeat(surface.rows[parents], counts)
         return Tile(surface.points[rows] + offsets[chosen] * surface.scale, rows)
-
-
-def _check_enough(count: int, name: str) -> None:
-    if count < MIN_POINTS:
-        raise InputError(
-            f"{name} has too few points to hold a surface: "
-            f"{count} distinct, valid and not stray, of the {MIN_POINTS} needed."
-        )

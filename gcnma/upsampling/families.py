@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial import KDTree
 
-from gcnma.model import GCNMA
-from gcnma.upsampling.network import children
+from gcnma.upsampling.network import Network
 from pointcore.scans import search_tree
 
 # A later pass needs the children of this many neighbours around the points that it works on.
@@ -15,7 +14,7 @@ HALO = 16
 
 
 def families(
-    model: GCNMA,
+    network: Network,
     tree: KDTree,
     parents: np.ndarray,
     passes: int,
@@ -29,7 +28,7 @@ def families(
     Args:
         kept: The parents will stay among them. What one pass has placed always stays in the next.
     """
-    ratio, rows = model.ratio, parents
+    ratio, rows = network.ratio, parents
     work = sum(ratio**done for done in range(passes))
 
     def advance_by(weight: float, share: float) -> None:
@@ -37,10 +36,10 @@ def families(
 
     for done in range(passes):
         is_last = done == passes - 1
-        wanted = np.unique(rows if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1])
-        wanted = np.union1d(wanted, rows)
-        new = children(
-            model, tree, wanted, kept or done > 0, functools.partial(advance_by, ratio**done / work)
+        halo = rows[:0] if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1]
+        wanted = np.union1d(halo, rows)
+        new = network.children(
+            tree, wanted, kept or done > 0, functools.partial(advance_by, ratio**done / work)
         )
         points = _spread_out(new, tree.data[wanted]).reshape(-1, 3)
         rows = (np.searchsorted(wanted, rows)[:, None] * ratio + np.arange(ratio)).ravel()

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gcnma.upsampling.densifier import MIN_POINTS, TILE_POINTS, Densifier, Surface
-from gcnma.upsampling.network import prepare
+from gcnma.upsampling.densifier import TILE_POINTS, Densifier
+from gcnma.upsampling.network import Network
 from gcnma.upsampling.options import ModelLike, check_amount, check_total, resolve_model
 from gcnma.upsampling.preview import Preview
+from gcnma.upsampling.sites import MIN_POINTS, Sites
 from pointcore import atomic, io, plots
 from pointcore.atomic import PathLike
 from pointcore.errors import InputError
@@ -22,7 +23,8 @@ from pointcore.scans import valid_rows
 SAMPLE = Path(__file__).parents[1] / "samples" / "chair.xyz"
 MAX_POINTS = 2_000_000_000
 MESH_OVERSAMPLING = 4
-LARGE_CLOUD = 50_000
+# A smaller job is done before XLA would have compiled the model.
+WORTH_COMPILING = 160_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def upsample_file(
     resample: bool = False,
     classes: Collection[int] | None = None,
     max_distance: float | None = None,
+    jit_compile: bool | None = None,
 ) -> UpsampleReport:
     """Writes a file's valid points unchanged, then `ratio − 1` new ones for each distinct point.
 
@@ -66,6 +69,7 @@ def upsample_file(
         points: The number of points to write in all, in place of `ratio`.
         resample: Replaces the measured points by new ones too, which removes noise.
         classes: Densifies only the points with these classification codes, and keeps the others.
+        jit_compile: Compiling takes seconds, and pays over many files. None compiles for a large one alone.
     """
     check_amount(ratio, "points", points, max_distance)
     io.check_writable(output)
@@ -74,8 +78,10 @@ def upsample_file(
     atomic.check_outputs([output, preview] if preview else [output], [input])
     model = resolve_model(model)
     cloud = io.read(input)
-    if len(cloud) > LARGE_CLOUD:  # Not before the read, since a refusal would have to wait for it.
-        prepare(model)
+    if jit_compile is not False and len(cloud) * model.ratio > WORTH_COMPILING:
+        Network(
+            model, len(cloud)
+        ).prepare()  # Not before the read, since a refusal would have to wait for it.
     sampled = 0 if cloud.faces is None else _mesh_samples(cloud, points, model.ratio)
     if sampled:
         cloud = on_surface(cloud, input, sampled, MESH_OVERSAMPLING)
@@ -83,12 +89,14 @@ def upsample_file(
     invalid, cloud = len(cloud) - len(valid), cloud if len(valid) == len(cloud) else cloud.take(valid)
 
     chosen = _in_classes(cloud, classes, input)
-    surface = Surface(cloud.points, np.flatnonzero(chosen), cloud.crs, str(input))
+    surface = Sites(cloud.points, np.flatnonzero(chosen), cloud.crs, str(input))
     kept = np.flatnonzero(~chosen) if resample else np.arange(len(cloud))
     replaced = surface.distinct * resample
     total = points or len(kept) + replaced + round(((ratio or model.ratio) - 1) * surface.distinct)
     check_total(total, len(kept) + replaced, MAX_POINTS, str(input))
-    densifier = Densifier(model, surface, total - len(kept), not resample, max_distance)
+    is_large = max(surface.distinct * model.ratio, total - len(kept)) > WORTH_COMPILING
+    network = Network(model, surface.distinct, is_large if jit_compile is None else jit_compile)
+    densifier = Densifier(network, surface, total - len(kept), not resample, max_distance)
 
     cloud, mark = _with_room_for_new_points(cloud, output)
     picture = Preview(surface, total) if preview else None
@@ -97,11 +105,8 @@ def upsample_file(
         for start in range(0, len(kept), TILE_POINTS):
             yield cloud.take(kept[start : start + TILE_POINTS])
         for tile in densifier.tiles(progress):
-            new = blend(cloud, tile.points, *surface.neighbours(tile.points)) if cloud.attributes else None
-            if new and mark:
-                new.attributes[mark] = np.ones_like(new.attributes[mark])
             if len(tile.points):
-                yield new or PointCloud(tile.points)
+                yield _with_attributes(tile.points, cloud, surface, mark)
 
     stream = map(picture.record, chunks()) if picture else chunks()
     lost = io.write(output, Stream(cloud, stream, total, densifier.margin, densifier.resolution))
@@ -109,6 +114,13 @@ def upsample_file(
         picture.draw(preview)
     lost += [] if mark else [f"the mark `{SYNTHETIC}`: the new points come last"]
     return UpsampleReport(len(kept), invalid, total - len(kept), len(surface.strays), sampled, tuple(lost))
+
+
+def _with_attributes(points: np.ndarray, cloud: PointCloud, surface: Sites, mark: str | None) -> PointCloud:
+    new = blend(cloud, points, *surface.neighbours(points)) if cloud.attributes else PointCloud(points)
+    if mark:
+        new.attributes[mark] = np.ones_like(new.attributes[mark])
+    return new
 
 
 def _mesh_samples(mesh: PointCloud, points: int | None, ratio: int) -> int:

@@ -11,6 +11,9 @@ from pointcore.atomic import PathLike
 from pointcore.errors import InputError
 from pointcore.io.folders import mirrored, shape_files
 
+# This many files pay for compiling the model, however small each is.
+WORTH_COMPILING = 20
+
 
 def upsample_folder(
     input: PathLike, output: PathLike, model: ModelLike = None, **options: Any
@@ -29,6 +32,7 @@ def upsample_folder(
     targets = mirrored(files, root, folder)
     atomic.check_outputs(targets.values(), files)
     model = resolve_model(model)
+    options = {"jit_compile": True} | options if len(files) > WORTH_COMPILING else options
     for source, target in targets.items():
         try:
             yield target, upsample_file(source, target, model=model, **options)

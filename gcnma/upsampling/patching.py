@@ -1,15 +1,15 @@
 """Cuts a cloud into cells, and makes each a patch by adding the points around it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
-# The share of a patch that is its own cell. A wider rim is a little more accurate, and a small cloud can
-# afford one.
-CELL_SHARE, SMALL_CELL_SHARE, SMALL_CLOUD = 0.64, 0.35, 10_000
-RIM_NEIGHBOURS, SMALL_RIM_NEIGHBOURS = 12, 48
+# However small a patch is, this share of it is its own cell.
+LEAST_CELL_SHARE = 0.35
 
 
 @dataclass
@@ -23,32 +23,28 @@ class Patches:
     owned: np.ndarray
 
 
-def cover(tree: KDTree, targets: np.ndarray, size: int) -> Patches:
+def cover(tree: KDTree, targets: np.ndarray, size: int, rim: float) -> Patches:
     """Cells hold equal counts and not equal areas, so that dense regions get more of them.
 
     Args:
         tree: Of the whole cloud, from which the rims are taken. So tiles leave no seams.
         targets: The rows to cover.
+        rim: Its width, in spacings between points.
     """
     if tree.n <= size:
         return Patches(np.arange(tree.n)[None], np.isin(np.arange(tree.n), targets)[None])
-    small = tree.n <= SMALL_CLOUD
-    share, reach = (SMALL_CELL_SHARE, SMALL_RIM_NEIGHBOURS) if small else (CELL_SHARE, RIM_NEIGHBOURS)
+    share, reach = max(1 - rim / math.sqrt(size / math.pi), LEAST_CELL_SHARE**0.5) ** 2, int(math.pi * rim**2)
     points = tree.data[targets]
     neighbours = tree.query(points, min(reach, size), workers=-1)[1]
-    cells = list(_cells(points, np.arange(len(points)), -(-len(points) // max(int(share * size), 1))))
+    cells = list(_cells(points, np.arange(len(points)), -(-len(points) // max(round(share * size), 1))))
     rows = np.empty((len(cells), size), np.intp)
     for patch, cell in zip(rows, cells, strict=True):
         # The cell, then every point's nearest neighbour, then every second nearest, and so on.
-        found = _without_repeats(np.concatenate([targets[cell], neighbours[cell].T.ravel()]))
+        found = pd.unique(np.concatenate([targets[cell], neighbours[cell].T.ravel()]))
         if len(found) < size:
-            found = _without_repeats(np.concatenate([found, tree.query(points[cell].mean(axis=0), size)[1]]))
+            found = pd.unique(np.concatenate([found, tree.query(points[cell].mean(axis=0), size)[1]]))
         patch[:] = found[:size]
     return Patches(rows, np.arange(size) < np.array([len(cell) for cell in cells])[:, None])
-
-
-def _without_repeats(rows: np.ndarray) -> np.ndarray:
-    return rows[np.sort(np.unique(rows, return_index=True)[1])]
 
 
 def _cells(points: np.ndarray, rows: np.ndarray, count: int) -> Iterator[np.ndarray]:

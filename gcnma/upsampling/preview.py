@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gcnma.upsampling.densifier import Surface
+from gcnma.upsampling.sites import Sites
 from pointcore import plots
 from pointcore.atomic import PathLike
 from pointcore.io.cloud import PointCloud
@@ -14,7 +14,7 @@ CLOSE_UP_POINTS, MOST_CLOSE_UP_OUTPUT = 1500, 100_000
 class Preview:
     """Thins both clouds by the same factor, so that the picture shows their true ratio."""
 
-    def __init__(self, surface: Surface, total: int) -> None:
+    def __init__(self, surface: Sites, total: int) -> None:
         self.surface, self.total, self.share = surface, total, min(MOST_DRAWN / total, 1)
         self.rng = np.random.default_rng(0)
         tree = surface.tree

@@ -10,6 +10,7 @@ from pointcore.ops.neighbours import neighbour_max
 from pointcore.ops.padding import fill_padding, real_rows
 from pointcore.ops.recompute import recomputed_map
 from pointcore.ops.tensors import as_cloud, as_neighbours, size
+from pointcore.ops.xla import materialised
 
 # Rows of one cloud's weights that exist at a time.
 BLOCK_ROWS = 128
@@ -81,9 +82,12 @@ def _context(values: tf.Tensor, points: tf.Tensor, real: tf.Tensor, *layer: tf.T
     """Returns `mean_j G_ij·values_j` for one cloud."""
     count = size(points, 0)
     blocks = tf.reshape(tf.pad(points, [[0, -count % BLOCK_ROWS], [0, 0]]), [-1, BLOCK_ROWS, 3])
-    sums = recomputed_map(
-        lambda rows, values, *rest: _weights(rows, *rest) @ values, [blocks], [values, points, real, *layer]
-    )
+
+    def mix(rows: tf.Tensor, columns: tf.Tensor, *rest: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(_weights(rows, *rest), columns, transpose_b=True)
+
+    # This way round, the gradient transposes a small matrix and not the weights.
+    sums = recomputed_map(mix, [blocks], [materialised(tf.transpose(values)), points, real, *layer])
     return tf.reshape(sums, [-1, values.shape[1]])[:count] / tf.cast(tf.reduce_sum(real), sums.dtype)
 
 

@@ -23,8 +23,8 @@ def checked(points: tf.Tensor, most_points: int = MAX_REQUEST_POINTS) -> tf.Tens
     shape = require(fits, f"`points` must have shape (batch, points, {channels}), and not be empty.", shape)
     points = require(
         (shape[0] <= MAX_CLOUDS) & (shape[1] <= most_points) & (shape[0] * shape[1] <= MAX_REQUEST_POINTS),
-        f"The request is too large: the limits are {MAX_CLOUDS} clouds, {most_points} points in a cloud, "
-        f"and {MAX_REQUEST_POINTS} points in all.",
+        f"The request is too large, or has no batch axis: the limits are {MAX_CLOUDS} clouds, "
+        f"{most_points} points in a cloud, and {MAX_REQUEST_POINTS} points in all.",
         points,
     )
     return require(

@@ -1,6 +1,6 @@
 """Reading and writing point clouds. The format follows the file's extension."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -55,9 +55,9 @@ def names_its_columns(path: PathLike, cloud: PointCloud) -> bool:
     )
 
 
-def output_suffix(path: Path) -> str:
-    """Returns the extension for a cloud made from this file: its own, if that can be written."""
-    return path.suffix if path.suffix.lower() in WRITERS else ".ply"
+def output_suffix(path: Path, kept: Collection[str] = WRITERS) -> str:
+    """Returns the extension for a cloud made from this file: its own, if that is one to be kept."""
+    return path.suffix if path.suffix.lower() in kept else ".ply"
 
 
 @contextmanager

@@ -4,13 +4,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pointcore.errors import InputError
-from pointcore.io import READERS, WRITERS
+from pointcore.io import READERS, WRITERS, read
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
 SHAPE_SUFFIXES = tuple(sorted(READERS))
 # Text that often lies beside the data.
 NOTES = {"readme.txt", "license.txt", "licence.txt", "notice.txt", "copying.txt", "licenses", "licences"}
-NOTES |= {"manifest.csv", "metadata.csv", "labels.csv", "index.csv"}
+# These are notes too, unless they hold a cloud.
+TABLES = {"manifest.csv", "metadata.csv", "labels.csv", "index.csv"}
 
 
 def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -54,4 +55,13 @@ def _walk(folder: Path) -> list[Path]:
 
 
 def _hidden(path: Path) -> bool:
-    return path.name.startswith((".", "__MACOSX")) or path.name.lower() in NOTES
+    return path.name.startswith((".", "__MACOSX")) or path.name.lower() in NOTES or _is_table(path)
+
+
+def _is_table(path: Path) -> bool:
+    if path.name.lower() in TABLES:
+        try:
+            read(path)
+        except InputError:
+            return True
+    return False

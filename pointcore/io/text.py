@@ -23,6 +23,7 @@ COMMENT = r"[ \t]*(#(?!N/A|[A-Z/0]+[!?])|//|%)"  # A spreadsheet's "#N/A" or "#D
 NO_DATA = re.compile(rf'[\s,;|"]*$|{COMMENT}')
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
 FORMULA = r"'*[-=+@\t\r]"
+GUARD = f"^'(?={FORMULA})"
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ def _check_widths(body: str, layout: _Layout) -> None:
 
 def _values(column: Any) -> np.ndarray:
     if column.dtype.kind not in "biuf":
-        return column.fillna("").astype(str).str.replace(f"^'(?={FORMULA})", "", regex=True).to_numpy(str)
+        return column.fillna("").astype(str).str.replace(GUARD, "", regex=True).to_numpy(str)
     values = column.to_numpy()
     whole = values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all()
     return values.astype(np.int64) if whole else values
@@ -144,7 +145,7 @@ def _header(lines: list[str], delimiter: str, width: int) -> list[str]:
     for line in reversed(lines):
         line = re.sub(r"\s+(?=[(\[])", "", line.lstrip("#/% "))  # A unit stays with its name.
         for each in dict.fromkeys([delimiter, *DELIMITERS]):
-            names = [re.sub(f"^'(?={FORMULA})", "", name) for name in _fields(line, each)]
+            names = [re.sub(GUARD, "", name) for name in _fields(line, each)]
             if axis_names(names):
                 if len(names) < width or (len(names) > width and delimiter == " "):
                     raise InputError(f"the header names {len(names)} columns, but the rows have {width}.")

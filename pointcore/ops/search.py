@@ -6,10 +6,12 @@ import tensorflow as tf
 from pointcore.ops.padding import fill_padding, mean_over_points, real_rows
 from pointcore.ops.selection import select_nearest
 from pointcore.ops.tensors import TensorLike, size
-from pointcore.ops.xla import compiling_for_cpu, materialised
+from pointcore.ops.xla import compiling_for_cpu, has_gpu, materialised
 
 # Distances held at a time. This, and not queries × points, bounds the search's memory.
 BLOCK_PAIRS = 1 << 23
+# Without XLA, a CPU stores every step of a distance, and is far faster if those stay in its cache.
+UNFUSED_STEPS = 8
 # Eager calls on clouds with more pairs than this go to a k-d tree.
 TREE_PAIRS = 1 << 20
 # Up to this many channels, differences beat a matrix product, and lose nothing to rounding.
@@ -81,7 +83,8 @@ def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Ten
         return tf.clip_by_value(found, 0, size(points, 1) - 1)
 
     batch, count, channels = (size(queries, axis) for axis in range(3))
-    rows_at_most = BLOCK_PAIRS // (batch * size(points, 1) + 1) + 1
+    pairs = BLOCK_PAIRS if compiling_for_cpu() or has_gpu() else BLOCK_PAIRS // UNFUSED_STEPS
+    rows_at_most = pairs // (batch * size(points, 1) + 1) + 1
 
     def search_in_turn() -> tf.Tensor:
         blocks = -(-count // rows_at_most)

@@ -46,12 +46,16 @@ def training_scope(settings: TrainingSettings) -> Iterator[None]:
 
 
 def is_writer() -> bool:
-    return bool(strategy().extended.should_checkpoint) if has_cluster() else True
+    return bool(strategy().extended.should_checkpoint) if _spans_machines() else True
 
 
 def from_every_machine(number: int) -> np.ndarray:
     """Returns the number that each worker passes. All must call this together."""
-    return _gather()(tf.constant([number])).numpy() if has_cluster() else np.array([number])
+    return _gather()(tf.constant([number])).numpy() if _spans_machines() else np.array([number])
+
+
+def _spans_machines() -> bool:
+    return isinstance(strategy(), tf.distribute.MultiWorkerMirroredStrategy)
 
 
 @functools.cache

@@ -13,6 +13,7 @@ import numpy as np
 from pointcore import atomic, presets
 from pointcore.backend import local_value, named_weights, optimizer_state
 from pointcore.errors import InputError
+from pointcore.training.settings import flag_text
 
 FORMAT_VERSION = 1
 HEADER = "# gcnma-pcgat run, format "
@@ -51,7 +52,7 @@ class RunFolder:
         except filelock.Timeout:
             raise InputError(f"Another run is writing to {self.path}.") from None
         with lock:
-            texts = {name: _flag_text(value) for name, value in flags.items() if value is not None}
+            texts = {name: flag_text(value) for name, value in flags.items() if value is not None}
             if self._has_checkpoint() or self.best.exists():
                 self._check_same_run(texts)
             lines = [f"{HEADER}{FORMAT_VERSION}", *(f"--{name}={text}" for name, text in texts.items())]
@@ -88,9 +89,3 @@ class RunFolder:
                     f"{self.path} holds a run with --{name}={stored.get(name, '')}, not "
                     f"{texts.get(name, 'its default')}. Choose another `run_dir`, or resume with its flags."
                 )
-
-
-def _flag_text(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -43,3 +43,9 @@ class TrainingSettings:
         within("weight_averaging", self.weight_averaging, 0, 0.9999)
         one_of("optimizer", self.optimizer, ("adam", "muon"))
         one_of("schedule", self.schedule, SCHEDULES)
+
+
+def flag_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

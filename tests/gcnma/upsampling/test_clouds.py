@@ -18,12 +18,31 @@ def spacing(cloud):
     return KDTree(cloud).query(cloud, 2)[0][:, 1]
 
 
+def torus(count):
+    around, across = np.random.default_rng(0).uniform(0, 2 * np.pi, (2, count))
+    radius = 1 + 0.2 * np.cos(across)
+    return np.column_stack([radius * np.cos(around), radius * np.sin(around), 0.2 * np.sin(across)])
+
+
+def off_torus(points):
+    return abs(np.hypot(np.hypot(points[:, 0], points[:, 1]) - 1, points[:, 2]) - 0.2)
+
+
 @pytest.mark.parametrize("ratio", [1.5, 2, 3, 4, 7, 16])
 def test_new_points_are_on_the_surface_and_spread_out(ratio):
     dense = upsample(BALL, ratio)
     assert dense.shape == (1000 * ratio, 3) and dense.dtype == np.float64
     assert np.abs(np.linalg.norm(dense, axis=1) - 1).mean() < 0.01 * spacing(BALL).mean()
     assert spacing(dense).mean() > 0.75 * spacing(BALL).mean() / ratio**0.5
+
+
+def test_a_second_pass_keeps_to_the_surface_and_stays_even():
+    ring = even(torus(16_000), 2000)
+    (error, evenness), (later_error, later_evenness) = (
+        (off_torus(dense).mean(), np.quantile(spacing(dense), 0.05) / spacing(dense).mean())
+        for dense in (upsample(ring, 4), upsample(ring, 16))
+    )
+    assert later_error < 1.5 * error and min(evenness, later_evenness) > 0.7
 
 
 @both_clouds

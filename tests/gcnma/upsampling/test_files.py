@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from gcnma import InputError, io, upsample_file, upsample_folder
-from gcnma.upsampling import densifier
+from gcnma.upsampling import densifier, network
 from pointcore.io.names import NORMAL
 from tests.helpers import even, sphere
 
@@ -138,7 +138,7 @@ def test_memory_follows_the_input_and_not_the_output(scan, monkeypatch):
     peaks = []
     for ratio in (16, 16, 64):
         tracemalloc.start()
-        upsample_file(scan, scan.with_name("dense.ply"), ratio)
+        upsample_file(scan, scan.with_name("dense.ply"), ratio, jit_compile=True)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
@@ -164,6 +164,23 @@ def test_a_folder_goes_on_past_a_bad_file_and_never_reads_its_own_output(scan):
     assert "broken.las" in str(refusal) and report.added == 400
     with pytest.raises(InputError, match="it is the input"):
         next(upsample_folder(scan.parent, scan.parent))
+
+
+def test_a_table_beside_the_clouds_is_passed_over_unless_it_is_a_cloud(scan):
+    scan.with_name("labels.csv").write_text("file,label\nscan.ply,ball\n")
+    io.write(scan.with_name("index.csv"), io.PointCloud(BALL))
+    assert [path.name for path, _ in upsample_folder(scan.parent, scan.parent / "a")] == [
+        "index.csv",
+        "scan.ply",
+    ]
+
+
+def test_a_small_file_is_not_worth_compiling_for_and_gets_the_same_points(scan, monkeypatch):
+    upsample_file(scan, scan.with_name("compiled.ply"), jit_compile=True)
+    monkeypatch.setattr(network, "compiled", lambda _: pytest.fail("compiled"))
+    upsample_file(scan, scan.with_name("eager.ply"))
+    eager, compiled = (io.read(scan.with_name(name)).points for name in ("eager.ply", "compiled.ply"))
+    assert_allclose(eager, compiled, rtol=0, atol=1e-4)
 
 
 def test_the_input_is_never_overwritten(scan):
@@ -197,7 +214,7 @@ def test_real_files_keep_their_points_and_attributes(real_data, tmp_path):
         rows = [row for row in csv.DictReader(manifest) if 19 < int(row["rows"]) < 15_000]
     for row in [row for row in rows if "faces" not in row["attributes"]]:
         source, target = real_data / "files" / row["file"], tmp_path / row["file"]
-        report = upsample_file(source, target)
+        report = upsample_file(source, target, jit_compile=True)
         before, after = io.read(source), io.read(target)
         assert report.added == 3 * int(row["distinct_finite_points"]) and after.crs == before.crs
         assert_allclose(after.points[: len(before)], before.points, rtol=1e-15, atol=0)
