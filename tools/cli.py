@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -38,10 +38,7 @@ def run(
             raise flags.Error(f"Unexpected argument {unexpected[0]!r}: flags look like --name=value")
     except (flags.Error, InputError, UnicodeDecodeError) as error:
         _fail(f"{str(error).rstrip('.')}. See --help.", 2)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault(
-        "TF_ENABLE_ONEDNN_OPTS", "0"
-    )  # It announces itself whatever the level; XLA ignores it.
+    quieten_tensorflow()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed, as on Ctrl-C.
     try:
         command()
@@ -49,6 +46,17 @@ def run(
         _fail(re.sub(r"^\[Errno \w+\] ", "", str(error)), 1)
     except KeyboardInterrupt:
         _fail("Interrupted.", 130)
+
+
+def quieten_tensorflow() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # It announces itself whatever the level.
+
+
+def reuse_memory() -> None:
+    """Has TensorFlow keep what it frees. A training step would otherwise fault its pages in anew."""
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+    os.environ.setdefault("TF_CPU_BFC_MEM_LIMIT_IN_MB", str(2**24))  # The default would stop at 64 GB.
 
 
 def require(values: flags.FlagValues, name: str) -> None:
@@ -70,6 +78,13 @@ def show_error(message: str) -> None:
 def show_losses(output: Path, lost: Sequence[str]) -> None:
     if lost:
         print(f"The format of {output.name} cannot hold {', '.join(lost)}")
+
+
+def show_table(corner: str, rows: Sequence[tuple[str, Mapping[str, str]]]) -> None:
+    lines = [[corner, *rows[0][1]], *([name, *row.values()] for name, row in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    for name, *cells in lines:
+        print(name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
 
 
 def define_model(values: flags.FlagValues, default: str) -> None:

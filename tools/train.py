@@ -38,6 +38,7 @@ def train() -> None:
     options = train_flags.given(FLAGS, train_flags.SHARED + own)
     options["report"] = functools.partial(print, flush=True)
 
+    cli.reuse_memory()
     if has_cluster():
         os.environ["TF_USE_LEGACY_KERAS"] = "1"
         print("Joining the workers of TF_CONFIG", file=sys.stderr, flush=True)

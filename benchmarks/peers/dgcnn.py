@@ -1,6 +1,6 @@
 """DGCNN (Wang et al., 2019) as its paper prints it, trained and scored by pcgat's own code.
 
-python -m benchmarks.dgcnn --flagfile=tools/configs/pcgat_modelnet10.cfg --data=PATH --run_dir=RUN
+python -m benchmarks.peers.dgcnn --flagfile=tools/configs/pcgat_modelnet10.cfg --data=PATH --run_dir=RUN
 
 It takes the flags of `tools.train`, and ends with the figures on the test split.
 """

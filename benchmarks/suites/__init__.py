@@ -1,0 +1,15 @@
+"""Each module has `run(options)`, which prints its comparisons."""
+
+import argparse
+import importlib
+import logging
+
+SUITES = ("ops", "layers", "classification", "upsampling", "training", "serving", "commands")
+
+
+def run_suite(name: str, options: argparse.Namespace) -> None:
+    from benchmarks.machine import describe  # Here, so that `--help` does not wait for TensorFlow.
+
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It takes each new rival for a retrace.
+    print(f"\n# {name}: {describe()}", flush=True)
+    importlib.import_module(f"benchmarks.suites.{name}").run(options)
