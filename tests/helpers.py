@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
+import trimesh
 from numpy.testing import assert_allclose
 
 from pointcore import io
@@ -86,6 +87,15 @@ def write_patch_file(path, count=20, sizes=(16, 64)):
         for size in sizes:
             file[f"poisson_{size}"] = [3 * sphere(size, [i, size]) + (10 * i, 0, 0) for i in range(count)]
     return path
+
+
+def write_test_folder(root):
+    """Two balls in PU-GCN's layout."""
+    (root / "original_meshes").mkdir(parents=True)
+    for seed, name in enumerate("ab"):
+        trimesh.creation.icosphere().export(root / "original_meshes" / f"{name}.off")
+        for folder, count in (("input_300", 300), ("gt_1200", 1200)):
+            io.write(root / "input_300" / folder / f"{name}.xyz", io.PointCloud(sphere(count, seed)))
 
 
 def start_python(*arguments, cwd=None, **environment):

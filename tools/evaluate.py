@@ -1,6 +1,6 @@
 """Scores an upsampler on a test folder in PU-GCN's layout, or a pcgat model on a labelled data set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from absl import flags
@@ -52,7 +52,7 @@ def evaluate() -> None:
 
 def _show_upsampling(result: Any) -> dict[str, Any]:
     rows = [*result.shapes.items(), ("mean", result.mean)]
-    _print_table("x 1e-3", [(name, {k: f"{1000 * v:.3f}" for k, v in row.items()}) for name, row in rows])
+    cli.show_table("x 1e-3", [(name, {k: f"{1000 * v:.3f}" for k, v in row.items()}) for name, row in rows])
     print(f"Median time to upsample a shape: {result.seconds:.3f} s")
     return {"mean": result.mean, "shapes": result.shapes, "seconds": result.seconds}
 
@@ -62,19 +62,13 @@ def _show_labelling(result: Any) -> dict[str, Any]:
     cells = [
         (name, {k: str(v) if k == "shapes" else f"{v:.1%}" for k, v in row.items()}) for name, row in rows
     ]
-    _print_table(result.split, cells)
+    cli.show_table(result.split, cells)
     for name, value in result.mean.items():
         print(f"{name}: {value:.2%}")
     picture = FLAGS.preview or atomic.unused_path("confusion", ".png")
     result.draw_confusion(picture)
     print(f"Drew the confusion matrix in {picture}")
     return vars(result) | {"confusion": result.confusion.tolist()}
-
-
-def _print_table(corner: str, rows: Sequence[tuple[str, Mapping[str, str]]]) -> None:
-    width = max(len(corner), *(len(name) for name, _ in rows))
-    for name, cells in [(corner, list(rows[0][1])), *((name, row.values()) for name, row in rows)]:
-        print(name.ljust(width), *(cell.rjust(9) for cell in cells))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

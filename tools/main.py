@@ -5,7 +5,7 @@ import sys
 
 from tools.cli import HELP
 
-VERBS = ("upsample", "train", "evaluate", "predict", "export")
+VERBS = ("upsample", "train", "evaluate", "predict", "export", "table")
 USAGE = f"Usage: gcnma-pcgat {{{','.join(VERBS)}}} [--help]"
 
 

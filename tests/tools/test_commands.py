@@ -2,14 +2,13 @@ import json
 from dataclasses import fields
 
 import pytest
-import trimesh
 from matplotlib.image import imread
 
 import gcnma
 import pcgat
 from gcnma import io
 from pointcore.training.run_folder import Progress
-from tests.helpers import fails, run_python, sphere
+from tests.helpers import fails, run_python, write_test_folder
 from tools import evaluate, main, train, upsample
 
 
@@ -62,11 +61,7 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(command, argument, cause, tm
 
 
 def test_evaluate_prints_and_stores_each_shape_and_the_mean(tmp_path, capsys):
-    (tmp_path / "original_meshes").mkdir()
-    for seed, name in enumerate("ab"):
-        trimesh.creation.icosphere().export(tmp_path / "original_meshes" / f"{name}.off")
-        for folder, count in (("input_300", 300), ("gt_1200", 1200)):
-            io.write(tmp_path / "input_300" / folder / f"{name}.xyz", io.PointCloud(sphere(count, seed)))
+    write_test_folder(tmp_path)
     evaluate.main([f"--data={tmp_path}", f"--report={tmp_path}/figures.json"])
     header, *rows, _ = (line.split() for line in capsys.readouterr().out.splitlines())
     report = json.loads((tmp_path / "figures.json").read_text())
@@ -89,8 +84,9 @@ def test_a_recipe_builds_its_model_and_flags_override_it(recipe, monkeypatch):
     received = {}
     monkeypatch.setattr(gcnma, "train", lambda *_, report, **options: received.update(options) or Progress())
     train.main(["--seed=7", f"--recipe={recipe}"])
-    expected = gcnma.GCNMA.from_preset(recipe) if recipe == "gcnma_x4" else gcnma.GCNMA()
+    expected = gcnma.GCNMA.from_preset(recipe) if "x4" in recipe else gcnma.GCNMA()
     model = gcnma.GCNMA(**{name: received[name] for name in expected.arguments() if name in received})
     assert model.arguments() == expected.arguments() and received["seed"] == 7
+    assert recipe == "gcnma_x4" or model.arguments() == gcnma.GCNMA().arguments()
     if "x4" not in recipe:
         assert (received["learning_rate"], received["batch_size"], received["epochs"]) == (1e-4, 64, 200)
