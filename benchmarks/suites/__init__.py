@@ -4,10 +4,14 @@ import argparse
 import importlib
 import logging
 
+from tools.cli import reuse_memory
+
 SUITES = ("ops", "layers", "classification", "upsampling", "training", "serving", "commands")
 
 
 def run_suite(name: str, options: argparse.Namespace) -> None:
+    if name == "training":  # As its command would, before TensorFlow first allocates.
+        reuse_memory()
     from benchmarks.machine import describe  # Here, so that `--help` does not wait for TensorFlow.
 
     logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It takes each new rival for a retrace.

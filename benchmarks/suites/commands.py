@@ -11,7 +11,7 @@ from benchmarks.calls import surface
 from benchmarks.timing import run_process, show
 from pointcore import io
 
-TURNS, COPIES = 3, 10
+TURNS, COPIES = 3, 4
 
 
 def run(options: argparse.Namespace) -> None:

@@ -15,7 +15,7 @@ from benchmarks.timing import seconds, show
 from pointcore.backend import keras
 from tools import train
 
-EPOCHS, STEPS = 4, 30
+EPOCHS, STEPS = 4, 25
 RECIPES = {"gcnma_x4": ["--generated_shapes=4"], "pcgat_modelnet10": [], "pcgat_psb_parts": []}
 FIT = keras.Model.fit
 
