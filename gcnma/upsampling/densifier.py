@@ -59,6 +59,7 @@ class Densifier:
         self.passes = 1
         while network.ratio**self.passes < max(ratio, most - 1):
             self.passes += 1
+        self.nested = most < network.ratio**self.passes
         # No new point leaves its parent's own neighbourhood, however far away the rest of a patch lies.
         bound = math.inf if max_distance is None else (1 - ROUNDING_ROOM) * max_distance
         self.limits = np.minimum(surface.reach, bound / surface.step)
@@ -98,6 +99,7 @@ class Densifier:
             parents,
             self.passes,
             self.kept,
+            self.nested,
             lambda share: advance(share * len(parents)),
         )
         offsets = family[:, int(self.kept) :] - surface.tree.data[parents, None]

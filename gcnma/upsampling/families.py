@@ -10,7 +10,7 @@ from gcnma.upsampling.network import Network
 from pointcore.scans import search_tree
 
 # A later pass needs the children of this many neighbours around the points that it works on.
-HALO = 16
+HALO = 32
 
 
 def families(
@@ -19,6 +19,7 @@ def families(
     parents: np.ndarray,
     passes: int,
     kept: bool,
+    nested: bool,
     advance: Callable[[float], object],
 ) -> np.ndarray:
     """Returns `(parents, ratio ** passes + 1, 3)` points. The first is the one that a parent stands in for.
@@ -26,7 +27,9 @@ def families(
     The last is a spare between two of the others, so that a few extra points cost no further pass.
 
     Args:
-        kept: The parents will stay among them. What one pass has placed always stays in the next.
+        kept: The parents will stay among them.
+        nested: What one pass has placed stays in the next. That spreads a part of a family better, and
+            the whole of it worse.
     """
     ratio, rows = network.ratio, parents
     work = sum(ratio**done for done in range(passes))
@@ -39,7 +42,7 @@ def families(
         halo = rows[:0] if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1]
         wanted = np.union1d(halo, rows)
         new = network.children(
-            tree, wanted, kept or done > 0, functools.partial(advance_by, ratio**done / work)
+            tree, wanted, kept or (nested and done > 0), functools.partial(advance_by, ratio**done / work)
         )
         points = _spread_out(new, tree.data[wanted]).reshape(-1, 3)
         rows = (np.searchsorted(wanted, rows)[:, None] * ratio + np.arange(ratio)).ravel()
