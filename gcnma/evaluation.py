@@ -76,18 +76,14 @@ def evaluate_method(
 
 def score(predicted: np.ndarray, truth: np.ndarray, mesh: Any) -> dict[str, float]:
     """Returns the four figures for one cloud."""
-    try:
-        import point_cloud_utils
-    except ModuleNotFoundError:  # It has no wheel for Linux on Arm, so it is not installed there.
-        raise InputError("`p2f` needs point-cloud-utils: pip install point-cloud-utils") from None
+    from igl import point_mesh_squared_distance
 
     centre, radius = unit_sphere(truth)
     own, shared = (
         [way.distances().numpy() for way in match(cloud[None], normalised(truth)[None])]
         for cloud in (normalised(predicted), (predicted - centre) / radius)
     )
-    corners, faces = np.array(mesh.vertices, order="C"), np.array(mesh.faces, order="C")
-    off_surface = point_cloud_utils.closest_points_on_mesh(np.ascontiguousarray(predicted), corners, faces)[0]
+    off_surface = np.sqrt(point_mesh_squared_distance(predicted, mesh.vertices, mesh.faces)[0])
     return {
         "cd": float(sum(squares.mean() for squares in own)),
         "hd": float(sum(squares.max() for squares in own)),
