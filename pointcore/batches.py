@@ -106,4 +106,6 @@ def _dataset(
         ]
         return tf.nest.pack_sequence_as(example, shaped)
 
-    return steps.map(tf.autograph.experimental.do_not_convert(read)).prefetch(2)
+    options = tf.data.Options()
+    options.autotune.enabled = False  # An epoch's end would wait, up to a minute, for the tuner to wake.
+    return steps.map(tf.autograph.experimental.do_not_convert(read)).prefetch(2).with_options(options)

@@ -47,6 +47,11 @@ def test_each_pass_holds_every_training_patch_and_no_other_in_a_new_order(publis
     assert set(first) == set(second) and len({*first, *held_out}) == 40
 
 
+@pytest.mark.parametrize("split", ["train", "validation"])
+def test_no_tuner_is_left_to_wait_for_when_an_epoch_ends(published, split):
+    assert data.load(published, split).options().autotune.enabled is False
+
+
 def test_a_stream_can_start_at_any_step(published):
     training = open_patches(published, data.PatchSettings(), None).training
     whole, tail = (arrays(training.from_step(8, 1, start, 12 - start))[0] for start in (0, 7))
