@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.suites import SUITES, run_suite
-from tools.cli import quieten_tensorflow
+from tools.environment import quieten_tensorflow
 
 
 def main() -> None:

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from gcnma.data.benchmark import find_cases
 from gcnma.upsampling.clouds import upsample
 from gcnma.upsampling.options import ModelLike, resolve_model
 from pointcore import io
 from pointcore.atomic import PathLike
 from pointcore.clouds import normalised, unit_sphere
 from pointcore.errors import InputError
-from pointcore.io.mesh import MESH_SUFFIXES, as_mesh
+from pointcore.io.mesh import as_mesh
 from pointcore.ops.distances import match
 from pointcore.progress import progress_bar
 
@@ -23,9 +24,11 @@ FIGURES = ("cd", "hd", "p2f", "cd_shared")
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Attributes:
-    shapes: Each shape's figures, by name. Published tables show them × 1,000.
-    seconds: The median time to upsample a shape.
+    """A method's figures on a test folder.
+
+    Attributes:
+        shapes: Each shape's figures, by name. Published tables show them × 1,000.
+        seconds: The median time to upsample a shape.
     """
 
     shapes: dict[str, dict[str, float]]
@@ -58,7 +61,7 @@ def evaluate(
 def evaluate_method(
     data: PathLike, method: Callable[[np.ndarray], np.ndarray], inputs: str | None, ratio: int, progress: bool
 ) -> Evaluation:
-    cases = _cases(Path(data), inputs, ratio)
+    cases = find_cases(Path(data), inputs, ratio)
     shapes, seconds = {}, []
     with progress_bar("Evaluating", len(cases), "shape", progress) as bar:
         for sparse_file, truth_file, mesh_file in cases:
@@ -90,37 +93,3 @@ def score(predicted: np.ndarray, truth: np.ndarray, mesh: Any) -> dict[str, floa
         "p2f": float(off_surface.mean()),
         "cd_shared": float(sum(squares.mean() for squares in shared)),
     }
-
-
-def _cases(root: Path, inputs: str | None, ratio: int) -> list[tuple[Path, Path, Path]]:
-    """Returns each shape's input, truth and mesh, so that a missing file is found before any work."""
-    root = root / "test" if (root / "test" / "original_meshes").is_dir() else root
-    folders = [path for path in root.glob("input_*/*") if path.is_dir() and not path.name.startswith("gt_")]
-    folders = [path for path in folders if path.parent.name.removeprefix("input_").isdigit()]
-    if not folders:
-        raise InputError(f"{root} is not a test folder: it has nothing like input_2048/input_2048.")
-    named = [path for path in folders if path.name == (inputs or path.parent.name)]
-    if not named:
-        raise InputError(
-            f"{root} has no inputs {inputs!r}, only {', '.join(sorted(p.name for p in folders))}."
-        )
-    folder = max(named, key=_input_size)
-    truths, meshes = folder.parent / f"gt_{ratio * _input_size(folder)}", root / "original_meshes"
-    files = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in io.READERS)
-    if not files:
-        raise InputError(f"{folder} holds no clouds.")
-    return [
-        (path, _same_stem(path, truths, io.READERS), _same_stem(path, meshes, MESH_SUFFIXES))
-        for path in files
-    ]
-
-
-def _input_size(folder: Path) -> int:
-    return int(folder.parent.name.removeprefix("input_"))
-
-
-def _same_stem(file: Path, folder: Path, suffixes: Any) -> Path:
-    for suffix in suffixes:
-        if (found := folder / f"{file.stem}{suffix}").is_file():
-            return found
-    raise InputError(f"{folder} has no file for {file.name}.")

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from pointcore.ops.neighbours import gather
 from pointcore.ops.padding import fill_padding, real_rows
-from pointcore.ops.search import squared_distances
+from pointcore.ops.pairs import squared_distances
 
 CURVE_BITS = 10
 

@@ -127,8 +127,7 @@ class GCNMA(PresetModel):
     @property
     def widest_patch(self) -> int:
         """The patch that `upsample` cuts. A model that attends to its nearest points bears a larger one."""
-        is_local = self.multi_head_attention and self.point_values and self.mask == "nearest"
-        return self.patch_size * (2 if is_local else 1)
+        return self.patch_size * (2 if self._attends_locally() else 1)
 
     def set_patch_size(self, patch_size: int) -> None:
         self.patch_size = whole_number("patch_size", patch_size, self.min_points)
@@ -182,15 +181,13 @@ class GCNMA(PresetModel):
         neighbours = knn(points, self.min_points, lengths=lengths)
         nearest = neighbours[..., : self.k]
         frames = local_frames(points, neighbours, self.k, self.local_frames) if self.local_offsets else None
-        attention_mask = self._attention_mask(points, neighbours, lengths)
+        attended = self._attended(points, neighbours, lengths)
 
         maps = [self.embed(frames.edges(self.k)) if frames else self.embed(points, nearest)]
         if anchored is not None:
             maps[0] += self.mode(anchored)
         for fem in self.fems:
-            maps.append(
-                fem(maps[-1], neighbours, attention_mask=attention_mask, lengths=lengths, frames=frames)
-            )
+            maps.append(fem(maps[-1], neighbours, lengths=lengths, frames=frames, **attended))
         features = self.fusion(maps[1:], lengths=lengths)
 
         children = self.shuffle(features, nearest)
@@ -218,12 +215,17 @@ class GCNMA(PresetModel):
             outputs += step
         return frames.write(outputs * free)
 
-    def _attention_mask(
+    def _attends_locally(self) -> bool:
+        return bool(self.multi_head_attention and self.point_values) and self.mask == "nearest"
+
+    def _attended(
         self, points: tf.Tensor, neighbours: tf.Tensor, lengths: tf.Tensor | None
-    ) -> tf.Tensor | None:
-        if self.multi_head_attention and self.mask == "curve":
-            return band_mask(curve_positions(points, lengths), self.mask_width)
+    ) -> dict[str, tf.Tensor]:
+        """Returns the argument that tells each FEM which points attend to which."""
+        if self._attends_locally():
+            return {"nearest": neighbours[..., : self.mask_width]}
         if self.multi_head_attention and self.mask == "nearest":
-            nearest = neighbours[..., : self.mask_width]
-            return nearest if self.point_values else nearest_mask(points, nearest)
-        return None
+            return {"attention_mask": nearest_mask(points, neighbours[..., : self.mask_width])}
+        if self.multi_head_attention and self.mask == "curve":
+            return {"attention_mask": band_mask(curve_positions(points, lengths), self.mask_width)}
+        return {}

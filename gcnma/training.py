@@ -16,6 +16,7 @@ from pointcore.training import devices, loop
 from pointcore.training.options import deal_out, inherit_weights, source_flags
 from pointcore.training.run_folder import Progress, RunFolder
 from pointcore.training.settings import TrainingSettings
+from pointcore.training.task import Task
 
 ANCHORED_FRACTION = 0.2
 
@@ -59,7 +60,7 @@ def train(
     flags |= model.arguments() | asdict(patches.settings)
     del flags["normals"], flags["name"]
     figures = [metrics.Chamfer(), metrics.Hausdorff()]
-    task = loop.Task(model, loss, figures, patches.training, patches.validation, flags, _show)
+    task = Task(model, loss, figures, patches.training, patches.validation, flags, _show)
     return loop.train(task, settings, RunFolder(Path(run_dir)), report)
 
 

@@ -12,20 +12,22 @@ from pcgat.data.catalogue import PART, SPLIT_NAMES, TEST, VALIDATION, Catalogue,
 from pcgat.data.layouts import open_catalogue
 from pcgat.models.part_segmenter import PartSegmenter
 from pcgat.prediction import ModelLike, Predictor, resolve_model
-from pointcore import plots
 from pointcore.atomic import PathLike
 from pointcore.errors import InputError, one_of
+from pointcore.plots.charts import draw_confusion_matrix
 from pointcore.progress import progress_bar
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Attributes:
-    split: The split that was scored.
-    mean: Overall and mean class accuracy, or instance and category mIoU.
-    classes: For each class or category present, its number of "shapes" and its "accuracy" or "miou".
-    labels: The model's classes or parts.
-    confusion: Shapes, or points, by true label (rows) and predicted label.
+    """A model's figures on one split.
+
+    Attributes:
+        split: The split that was scored.
+        mean: Overall and mean class accuracy, or instance and category mIoU.
+        classes: For each class or category present, its number of "shapes" and its "accuracy" or "miou".
+        labels: The model's classes or parts.
+        confusion: Shapes, or points, by true label (rows) and predicted label.
     """
 
     split: str
@@ -35,7 +37,7 @@ class Evaluation:
     confusion: np.ndarray
 
     def draw_confusion(self, path: PathLike) -> None:
-        plots.confusion_matrix(path, self.confusion, self.labels)
+        draw_confusion_matrix(path, self.confusion, self.labels)
 
 
 def evaluate(

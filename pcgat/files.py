@@ -9,23 +9,27 @@ import numpy as np
 from pcgat.conventions import NO_LABEL, upright
 from pcgat.models.part_segmenter import PartSegmenter
 from pcgat.prediction import ClassPrediction, ModelLike, PartPrediction, Predictor, resolve_model
-from pointcore import atomic, io, plots
+from pointcore import atomic, io
 from pointcore.atomic import PathLike
 from pointcore.clouds import finite_rows
 from pointcore.errors import InputError
 from pointcore.io.cloud import PointCloud
 from pointcore.io.folders import mirrored, shape_files
 from pointcore.io.mesh import read_cloud_or_mesh
+from pointcore.plots.clouds import draw_labelled
+from pointcore.plots.figures import check_picture
 
 LABELLED_FORMATS = io.WRITERS.keys() - {".pts"}
 
 
 @dataclass(frozen=True)
 class FileResult:
-    """Attributes:
-    shares: Each class's probability, or the share of the points in each part, largest first.
-    output: The labelled cloud, for a segmenter.
-    lost: What its format cannot hold.
+    """What was predicted for one file.
+
+    Attributes:
+        shares: Each class's probability, or the share of the points in each part, largest first.
+        output: The labelled cloud, for a segmenter.
+        lost: What its format cannot hold.
     """
 
     input: Path
@@ -55,7 +59,7 @@ def predict_files(
     root = Path(input)
     files = shape_files(root)
     if preview:
-        plots.check_writable(preview)
+        check_picture(preview)
         if len(files) > 1:
             raise InputError(f"A preview shows one file, and {root} holds {len(files)}.")
     network = resolve_model(model)
@@ -78,7 +82,7 @@ def predict_files(
             shares = {names[n]: counts[n] / counts.sum() for n in np.argsort(-counts) if counts[n]}
         if preview:
             rows = finite_rows(cloud.points)
-            plots.labelled(preview, cloud.points[rows] @ upright(predictor.up_axis, "z"), labels[rows], names)
+            draw_labelled(preview, cloud.points[rows] @ upright(predictor.up_axis, "z"), labels[rows], names)
         results.append(FileResult(path, shares, targets.get(path), tuple(lost)))
         report(results[-1])
     if output and not targets:

@@ -17,7 +17,7 @@ from pcgat.sampling import padded
 from pointcore.atomic import PathLike
 from pointcore.clouds import finite_rows
 from pointcore.errors import InputError
-from pointcore.inference import compiled
+from pointcore.inference import infer
 from pointcore.io.cloud import PointCloud
 from pointcore.io.mesh import read_cloud_or_mesh
 from pointcore.presets import load_any
@@ -40,9 +40,11 @@ class ClassPrediction:
 
 @dataclass(frozen=True)
 class PartPrediction:
-    """Attributes:
-    parts: `(N,)` indices into the model's `part_names`, or −1 for a row that is not finite.
-    confidence: `(N,)` probability of that part.
+    """A part for each point.
+
+    Attributes:
+        parts: `(N,)` indices into the model's `part_names`, or −1 for a row that is not finite.
+        confidence: `(N,)` probability of that part.
     """
 
     parts: np.ndarray
@@ -78,7 +80,7 @@ class Predictor:
         if model.channels not in (None, 3 + len(model.attributes)):
             raise InputError("The model takes extra channels but has no `attributes` to name them.")
         self.model, self.up_axis = model, up_axis or model.up_axis
-        self.run = compiled(model) if expected >= self.WORTH_COMPILING else lambda x, n: model(x, lengths=n)
+        self.jit_compile = expected >= self.WORTH_COMPILING
 
     def __call__(self, cloud: PointCloud, source: str, category: str | int | None) -> Any:
         if isinstance(self.model, PartSegmenter):
@@ -121,7 +123,7 @@ class Predictor:
         if category is not None:
             inputs["category"] = np.array([category], np.int32)
         lengths = None if len(rows) == self.model.num_points else np.array([len(rows)], np.int32)
-        return self.run(inputs, lengths).numpy()[0].astype(np.float64)
+        return infer(self.model, inputs, lengths, self.jit_compile)[0].astype(np.float64)
 
 
 def closeness(distances: Any) -> Any:

@@ -20,6 +20,7 @@ from pointcore.training import devices, loop
 from pointcore.training.options import deal_out, inherit_weights, source_flags
 from pointcore.training.run_folder import Progress, RunFolder
 from pointcore.training.settings import TrainingSettings
+from pointcore.training.task import Task
 
 PAPER_TRAINING: dict[str, Any] = {"learning_rate": 1e-3, "batch_size": 32, "epochs": 250}
 
@@ -76,7 +77,7 @@ def train(
         for split in (TRAIN, VALIDATION)
     )
     figures = metrics.for_labels(len(catalogue.names), catalogue.category_parts)
-    job = loop.Task(model, loss, figures, training, validation, flags, _show, best_by=figures[0].name)
+    job = Task(model, loss, figures, training, validation, flags, _show, best_by=figures[0].name)
     return loop.train(job, settings, RunFolder(Path(run_dir)), report)
 
 

@@ -10,10 +10,11 @@ import tensorflow as tf
 _LOCK = threading.Lock()
 
 
-def compiled(model: Any) -> Callable[..., tf.Tensor]:
-    """Returns the model's inference call on `(inputs, lengths)`. XLA compiles it once for each shape."""
+def infer(model: Any, inputs: Any, lengths: Any, jit_compile: bool) -> Any:
+    """Returns the model's output as an array. XLA compiles a model once for each shape."""
     with _LOCK:  # Two threads would otherwise get a function each.
-        return _compiled(model)
+        call = _compiled(model) if jit_compile else model
+    return call(inputs, lengths=lengths).numpy()
 
 
 @functools.lru_cache(4)

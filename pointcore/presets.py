@@ -1,6 +1,7 @@
 """Presets: a folder with `config.json` and `weights.h5` that opens under both Kerases, and runs no code."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,8 +45,12 @@ class PresetModel(Configurable, keras.Model):
 
 def load_any(preset: PathLike, classes: Sequence[type[Model]]) -> Model:
     """Loads a preset as whichever of these classes it describes. No other class is ever built."""
-    folder = _find(preset, {cls.shipped_presets for cls in classes})
     by_name = {cls.__name__: cls for cls in classes}
+    if not isinstance(preset, str | os.PathLike):
+        raise InputError(
+            f"The model must be a {', a '.join(by_name)}, a preset or a run, not a {type(preset).__name__}."
+        )
+    folder = _find(preset, {cls.shipped_presets for cls in classes})
     with _blaming(folder / CONFIG):
         config = json.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
         if config["format_version"] > FORMAT_VERSION:

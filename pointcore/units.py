@@ -37,13 +37,13 @@ def units_of(points: np.ndarray, crs: Any = None) -> np.ndarray:
 def _looks_geographic(points: np.ndarray) -> bool:
     """A wall or a mast is steep too, but its height is no function of its place on the map."""
     sample = points[:: len(points) // SAMPLE + 1]
-    height, width = np.ptp(sample[:, 2]), np.ptp(sample[:, :2], axis=0).max()
-    if height <= width:
+    width = np.ptp(sample[:, :2], axis=0).max()
+    if np.ptp(sample[:, 2]) <= width:
         return False
     sample = sample[distinct_rows(sample[:, :2])[0]]
     if len(sample) < FEWEST:
         return False
     runs, nearest = search_tree(sample[:, :2]).query(sample[:, :2], [2], workers=-1)
-    rises = abs(sample[:, 2] - sample[nearest[:, 0], 2])
+    height, rises = np.ptp(sample[:, 2]), abs(sample[:, 2] - sample[nearest[:, 0], 2])
     steep = rises.any() and np.quantile((rises / runs[:, 0])[rises > 0], 0.25) > CLIFF
     return bool(steep and (np.quantile(rises, 0.7) < SMOOTH * height or height > NEEDLE * width))

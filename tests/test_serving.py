@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import gcnma
@@ -93,6 +94,18 @@ def test_classes_and_parts_are_the_librarys(served, models, count):
 def test_a_bad_request_says_what_is_wrong(served, name, inputs, message):
     with pytest.raises(tf.errors.InvalidArgumentError, match=message):
         served(name, **inputs)
+
+
+@pytest.mark.parametrize("shape", [(2000, 3), (1, 50, 4)])
+def test_a_server_that_passes_on_any_shape_gets_a_message(folder, shape):
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        loaded = tf.compat.v1.saved_model.load(session, ["serve"], str(folder / "classifier"))
+        signature = loaded.signature_def["serving_default"]
+        names = CallableOptions(
+            feed=[signature.inputs["points"].name], fetch=[signature.outputs["class_name"].name]
+        )
+        with pytest.raises(tf.errors.InvalidArgumentError, match="must have shape"):
+            session._make_callable_from_options(names)(normal(*shape))  # `run` would check the shape itself.
 
 
 def test_exports_need_only_tensorflow_and_no_compiler(folder, models):

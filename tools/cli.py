@@ -1,16 +1,16 @@
-"""What the commands share: flags, help, quiet start-up and one-line errors. It never imports TensorFlow."""
+"""The flags, help and one-line errors of every command. Importing this does not import TensorFlow."""
 
-import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 from absl import flags
 
 from pointcore.errors import InputError
+from tools.display import show_error
+from tools.environment import quieten_tensorflow
 
 HELP = {"-h", "--help", "-help", "--helpfull"}
 
@@ -48,17 +48,6 @@ def run(
         _fail("Interrupted.", 130)
 
 
-def quieten_tensorflow() -> None:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # It announces itself whatever the level.
-
-
-def reuse_memory() -> None:
-    """Has TensorFlow keep what it frees. A training step would otherwise fault its pages in anew."""
-    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
-    os.environ.setdefault("TF_CPU_BFC_MEM_LIMIT_IN_MB", str(2**24))  # The default would stop at 64 GB.
-
-
 def require(values: flags.FlagValues, name: str) -> None:
     if not values[name].value:
         raise InputError(f"--{name} is required. See --help.")
@@ -71,24 +60,17 @@ def refuse(values: flags.FlagValues, names: Iterable[str], subject: str) -> None
             raise InputError(f"--{name} does not apply to {subject}.")
 
 
-def show_error(message: str) -> None:
-    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
-
-
-def show_losses(output: Path, lost: Sequence[str]) -> None:
-    if lost:
-        print(f"The format of {output.name} cannot hold {', '.join(lost)}")
-
-
-def show_table(corner: str, rows: Sequence[tuple[str, Mapping[str, str]]]) -> None:
-    lines = [[corner, *rows[0][1]], *([name, *row.values()] for name, row in rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    for name, *cells in lines:
-        print(name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
-
-
 def define_model(values: flags.FlagValues, default: str) -> None:
     flags.DEFINE_string("model", default, "A shipped preset, a preset folder or a run folder.", values)
+
+
+def load_model(values: flags.FlagValues) -> Any:
+    """Returns the model of `--model`, whichever of the three it is."""
+    import gcnma
+    import pcgat
+    from pointcore.presets import load_any
+
+    return load_any(values.model, [gcnma.GCNMA, pcgat.Classifier, pcgat.PartSegmenter])
 
 
 def define_list(kind: type, name: str, default: None, meaning: str, flag_values: flags.FlagValues) -> None:

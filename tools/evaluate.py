@@ -5,8 +5,9 @@ from typing import Any
 
 from absl import flags
 
-from pointcore import atomic, plots
-from tools import cli
+from pointcore import atomic
+from pointcore.plots.figures import check_picture
+from tools import cli, display
 
 FLAGS = flags.FlagValues()
 cli.define_model(FLAGS, "gcnma_x4")
@@ -33,13 +34,12 @@ def evaluate() -> None:
     if FLAGS.report:
         atomic.check_writable(FLAGS.report)
     if FLAGS.preview:
-        plots.check_writable(FLAGS.preview)
+        check_picture(FLAGS.preview)
 
     import gcnma
     import pcgat
-    from pointcore.presets import load_any
 
-    model: Any = load_any(FLAGS.model, [gcnma.GCNMA, pcgat.Classifier, pcgat.PartSegmenter])
+    model = cli.load_model(FLAGS)
     if isinstance(model, gcnma.GCNMA):
         cli.refuse(FLAGS, ("split", "preview", "up_axis"), "an upsampler")
         report = _show_upsampling(gcnma.evaluate(FLAGS.data, model, FLAGS.inputs, FLAGS.ratio, progress=True))
@@ -52,7 +52,9 @@ def evaluate() -> None:
 
 def _show_upsampling(result: Any) -> dict[str, Any]:
     rows = [*result.shapes.items(), ("mean", result.mean)]
-    cli.show_table("x 1e-3", [(name, {k: f"{1000 * v:.3f}" for k, v in row.items()}) for name, row in rows])
+    display.show_table(
+        "x 1e-3", [(name, {k: f"{1000 * v:.3f}" for k, v in row.items()}) for name, row in rows]
+    )
     print(f"Median time to upsample a shape: {result.seconds:.3f} s")
     return {"mean": result.mean, "shapes": result.shapes, "seconds": result.seconds}
 
@@ -62,7 +64,7 @@ def _show_labelling(result: Any) -> dict[str, Any]:
     cells = [
         (name, {k: str(v) if k == "shapes" else f"{v:.1%}" for k, v in row.items()}) for name, row in rows
     ]
-    cli.show_table(result.split, cells)
+    display.show_table(result.split, cells)
     for name, value in result.mean.items():
         print(f"{name}: {value:.2%}")
     picture = FLAGS.preview or atomic.unused_path("confusion", ".png")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from absl import flags
 
@@ -18,9 +17,8 @@ def export() -> None:
 
     import gcnma
     import pcgat
-    from pointcore.presets import load_any
 
-    model: Any = load_any(FLAGS.model, [gcnma.GCNMA, pcgat.Classifier, pcgat.PartSegmenter])
+    model = cli.load_model(FLAGS)
     (gcnma.export if isinstance(model, gcnma.GCNMA) else pcgat.export)(model, FLAGS.output)
     print(f"Wrote and checked {Path(FLAGS.output).resolve()}")
 

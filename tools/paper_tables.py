@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Table:
-    """Attributes:
-    figures: The names that `tools.evaluate` gives the paper's columns.
-    scale: From those figures to the paper's.
-    rows: For each row's name, its flags and its published figures. A plot gives none.
-    shared: Flags of every row, which the user may override.
+    """The rows of a table, as changes to one recipe.
+
+    Attributes:
+        figures: The names that `tools.evaluate` gives the paper's columns.
+        scale: From those figures to the paper's.
+        rows: For each row's name, its flags and its published figures. A plot gives none.
+        shared: Flags of every row, which the user may override.
     """
 
     recipe: str
@@ -17,6 +19,10 @@ class Table:
     scale: int
     rows: dict[str, tuple[str, tuple[float, ...]]]
     shared: str = ""
+
+    @property
+    def upsamples(self) -> bool:
+        return self.recipe.startswith("gcnma")
 
 
 def _upsampling(

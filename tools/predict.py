@@ -5,7 +5,7 @@ from typing import Any
 
 from absl import flags
 
-from tools import cli
+from tools import cli, display
 
 SHOWN_CLASSES = 3
 
@@ -34,7 +34,7 @@ def _show(result: Any) -> None:
     print(f"{result.input}:", ", ".join(f"{name} {share:.1%}" for name, share in shares), flush=True)
     if result.output:
         print(f"Wrote {result.output.resolve()}")
-        cli.show_losses(result.output, result.lost)
+        display.show_losses(result.output, result.lost)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -14,7 +14,7 @@ from statistics import mean
 from absl import flags
 
 from pointcore.training.settings import flag_text
-from tools import cli, evaluate, train, train_flags
+from tools import cli, display, evaluate, train, train_flags
 from tools.paper_tables import TABLES, Table
 
 FLAGS = flags.FlagValues()
@@ -30,7 +30,7 @@ def run_table() -> None:
     for name in ("table", "data", "run_dir"):
         cli.require(FLAGS, name)
     table = TABLES[FLAGS.table]
-    if FLAGS.table.startswith("gcnma"):
+    if table.upsamples:
         cli.require(FLAGS, "test_data")
     cli.refuse(FLAGS, ["seed"], "a table, which takes --seeds")
     test_data = Path(FLAGS.test_data or FLAGS.data)
@@ -48,7 +48,7 @@ def run_table() -> None:
             cells[figure] = f"{mean(values):.3f}{spread}"
             cells[f"paper's {figure}"] = str(published[column]) if published else "-"
         rows.append((name, cells))
-    cli.show_table(FLAGS.table, rows)
+    display.show_table(FLAGS.table, rows)
 
 
 def _score(table: Table, overrides: str, seed: int, test_data: Path) -> dict[str, float]:
@@ -59,7 +59,7 @@ def _score(table: Table, overrides: str, seed: int, test_data: Path) -> dict[str
     chosen = [f"--{name}={flag_text(value)}" for name, value in given.items()]
     fixed = [*overrides.split(), f"--seed={seed}", f"--data={FLAGS.data}", f"--run_dir={run}"]
     train.main([f"--recipe={table.recipe}", *table.shared.split(), *chosen, *fixed])
-    picture = [f"--preview={run}/confusion.png"] if table.recipe.startswith("pcgat") else []
+    picture = [] if table.upsamples else [f"--preview={run}/confusion.png"]
     evaluate.main([f"--model={run}", f"--data={test_data}", f"--report={run}/scores.json", *picture])
     return json.loads((run / "scores.json").read_text(encoding="utf-8"))["mean"]
 

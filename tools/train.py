@@ -14,7 +14,7 @@ from absl import flags
 
 from pointcore.errors import one_of
 from pointcore.training.cluster import WorkerLost, has_cluster
-from tools import cli, train_flags
+from tools import cli, environment, train_flags
 
 RECIPES = Path(__file__).parent / "configs"
 TASKS = ["upsampling", "classification", "segmentation"]
@@ -38,7 +38,7 @@ def train() -> None:
     options = train_flags.given(FLAGS, train_flags.SHARED + own)
     options["report"] = functools.partial(print, flush=True)
 
-    cli.reuse_memory()
+    environment.reuse_memory()
     if has_cluster():
         os.environ["TF_USE_LEGACY_KERAS"] = "1"
         print("Joining the workers of TF_CONFIG", file=sys.stderr, flush=True)

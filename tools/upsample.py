@@ -8,7 +8,7 @@ from absl import flags
 
 from pointcore.atomic import unused_path
 from pointcore.errors import InputError
-from tools import cli
+from tools import cli, display
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string(
@@ -64,7 +64,7 @@ def _upsample_folder(options: dict[str, Any]) -> None:
     for output, result in gcnma.upsample_folder(FLAGS.input, folder, **options):
         if isinstance(result, InputError):
             refused += 1
-            cli.show_error(str(result))
+            display.show_error(str(result))
         else:
             _show(output, result)
     if refused:
@@ -80,7 +80,7 @@ def _show(output: Path, report: Any) -> None:
         print(f"Added nothing around {report.strays:,} stray points")
     counts = f"{report.measured + report.added:,} points ({report.measured:,} measured, {report.added:,} new)"
     print(f"Wrote {counts} to {output.resolve()}", flush=True)
-    cli.show_losses(output, report.lost)
+    display.show_losses(output, report.lost)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

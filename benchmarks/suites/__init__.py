@@ -4,7 +4,7 @@ import argparse
 import importlib
 import logging
 
-from tools.cli import reuse_memory
+from tools.environment import reuse_memory
 
 SUITES = ("ops", "layers", "classification", "upsampling", "training", "serving", "commands")
 

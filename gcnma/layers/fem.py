@@ -28,6 +28,7 @@ class FEM(Layer):
         attention_mask: `(batch, points, points)` booleans that take the band's place.
         lengths: `(batch,)` real rows of a padded batch.
         frames: The points' own frames, from `gcnma.frames.local_frames`.
+        nearest: As for `PointAttention`.
 
     Returns:
         `(batch, points, channels)`.
@@ -83,11 +84,12 @@ class FEM(Layer):
         attention_mask: tf.Tensor | None = None,
         lengths: tf.Tensor | None = None,
         frames: Frames | None = None,
+        nearest: tf.Tensor | None = None,
     ) -> tf.Tensor:
         features = self.block(features, neighbours, lengths=lengths)
         if self.layer_norm:
             features = self.norm(features)
         if self.multi_head_attention:
-            geometry = {"frames": frames} if self.point_values else {}
+            geometry = {"frames": frames, "nearest": nearest} if self.point_values else {}
             features += self.attention(features, attention_mask=attention_mask, lengths=lengths, **geometry)
         return features

@@ -6,8 +6,9 @@ from gcnma.frames import Frames
 from gcnma.layers.masked_multi_head_attention import MaskedMultiHeadAttention
 from pointcore.errors import whole_number
 from pointcore.layers.base import channels_of, dense
+from pointcore.ops.neighbours import weighted_sum
 from pointcore.ops.padding import fill_padding
-from pointcore.ops.search import squared_distances
+from pointcore.ops.pairs import squared_distances
 from pointcore.ops.tensors import size
 from pointcore.ops.xla import materialised
 
@@ -28,7 +29,8 @@ class PointAttention(MaskedMultiHeadAttention):
 
     Call:
         frames: The points' own, from `local_frames`.
-        attention_mask: Booleans, or the leading columns of the neighbours that `frames` was made from.
+        nearest: The leading columns of the neighbours that `frames` was made from. Each point then attends
+            to these alone, and no mask is read.
     """
 
     def __init__(self, point_values: int, **kwargs: Any) -> None:
@@ -48,6 +50,7 @@ class PointAttention(MaskedMultiHeadAttention):
         frames: Frames,
         attention_mask: tf.Tensor | None = None,
         lengths: tf.Tensor | None = None,
+        nearest: tf.Tensor | None = None,
     ) -> tf.Tensor:
         features = fill_padding(features, lengths)
         batch, count, places = size(features, 0), size(features, 1), self.num_heads * self.point_values
@@ -59,8 +62,8 @@ class PointAttention(MaskedMultiHeadAttention):
         values = tf.concat([self.by_head(part) for part in parts], axis=-1)
 
         query, key = self.queries_and_keys(features)
-        if attention_mask is not None and attention_mask.dtype.is_integer:
-            means = _among_nearest(query, key, values, focus, frames, attention_mask)
+        if nearest is not None:
+            means = _among_nearest(query, key, values, focus, frames, nearest)
         else:
             gaps = squared_distances(*[tf.stop_gradient(frames.origins)] * 2)[:, None]
             logits = tf.cast(tf.matmul(query, key, transpose_b=True), tf.float32) - focus * gaps
@@ -84,4 +87,4 @@ def _among_nearest(
     weights = tf.nn.softmax(tf.where(is_filler[:, None], tf.float32.min / 2, logits))
     width = values.shape[3]
     padded = materialised(tf.pad(values, [[0, 0]] * 3 + [[0, -width % LANES]]))
-    return (weights[..., None, :] @ tf.gather(padded, rows, batch_dims=2))[..., 0, :width]
+    return weighted_sum(weights, tf.gather(padded, rows, batch_dims=2))[..., :width]

@@ -7,7 +7,7 @@ from gcnma.frames import Frames
 from pointcore.backend import built, keras
 from pointcore.layers.base import Layer, dense
 from pointcore.ops.neighbours import gather
-from pointcore.ops.search import squared_distances
+from pointcore.ops.pairs import squared_distances
 from pointcore.ops.tensors import size
 from pointcore.ops.xla import materialised
 

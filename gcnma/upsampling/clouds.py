@@ -44,8 +44,7 @@ def upsample(
     check_total(count, surface.distinct, MAX_POINTS, "The cloud")
     dense, parents, done = np.empty((count, 3)), np.empty(count, np.int64), len(surface.strays)
     dense[:done], parents[:done] = points[surface.strays], surface.strays
-    network = Network(model, surface.distinct)
-    for tile in Densifier(network, surface, count - done, False, max_distance).tiles(progress):
+    for tile in Densifier(Network(model), surface, count - done, False, max_distance).tiles(progress):
         rows = slice(done, done := done + len(tile.points))
         dense[rows], parents[rows] = tile.points, tile.parents
     return dense[np.argsort(parents, kind="stable")]

@@ -24,9 +24,11 @@ ROUNDING_ROOM = 0.02
 
 @dataclass
 class Tile:
-    """Attributes:
-    points: `(N, 3)` new points.
-    parents: `(N,)` the row of the cloud that each came from.
+    """The new points of one part of a cloud.
+
+    Attributes:
+        points: `(N, 3)` new points.
+        parents: `(N,)` the row of the cloud that each came from.
     """
 
     points: np.ndarray
@@ -56,10 +58,12 @@ class Densifier:
         ratio, most = count / surface.distinct + keep_parents, -(-count // len(surface.rows)) + keep_parents
         if ratio > MAX_RATIO:
             raise InputError(f"A ratio of {ratio:,.0f} passes the limit of {MAX_RATIO:,}.")
-        self.passes = 1
-        while network.ratio**self.passes < max(ratio, most - 1):
-            self.passes += 1
-        self.nested = most < network.ratio**self.passes
+        self.anchored, self.family_size = [keep_parents], network.ratio
+        while self.family_size < max(ratio, most - 1):
+            self.family_size *= network.ratio
+            self.anchored.append(keep_parents)
+        if most < self.family_size:  # Anchoring spreads a part of a family better, and the whole of it worse.
+            self.anchored[1:] = [True] * len(self.anchored[1:])
         # No new point leaves its parent's own neighbourhood, however far away the rest of a patch lies.
         bound = math.inf if max_distance is None else (1 - ROUNDING_ROOM) * max_distance
         self.limits = np.minimum(surface.reach, bound / surface.step)
@@ -70,7 +74,7 @@ class Densifier:
     def tiles(self, progress: bool = False) -> Iterator[Tile]:
         """Yields the new points. A tile ahead keeps the network busy while another is cut or written."""
         sites = self.surface.tree.n
-        parts = min(math.ceil(sites * self.network.ratio**self.passes / TILE_POINTS), sites)
+        parts = min(math.ceil(sites * self.family_size / TILE_POINTS), sites)
         form = "{l_bar}{bar}| {n:,.0f}/{total:,} points [{elapsed}<{remaining}]"
         with (
             progress_bar("Upsampling", sites, "point", progress, bar_format=form) as bar,
@@ -94,13 +98,7 @@ class Densifier:
         surface, parents = self.surface, self.surface.tree.indices[start:stop]
         counts = np.diff(np.arange(start, stop + 1) * self.count // surface.tree.n)
         family = families(
-            self.network,
-            surface.tree,
-            parents,
-            self.passes,
-            self.kept,
-            self.nested,
-            lambda share: advance(share * len(parents)),
+            self.network, surface.tree, parents, self.anchored, lambda share: advance(share * len(parents))
         )
         offsets = family[:, int(self.kept) :] - surface.tree.data[parents, None]
         chosen = np.arange(offsets.shape[1]) < counts[:, None]

@@ -1,7 +1,7 @@
 """Each point's descendants after any number of passes, in an order whose every prefix is spread out."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,15 +11,16 @@ from pointcore.scans import search_tree
 
 # A later pass needs the children of this many neighbours around the points that it works on.
 HALO = 32
+# The width of a patch's rim, in spacings. A wider one is a little more accurate, and a small cloud can
+# afford it.
+RIM, SMALL_RIM, SMALL_CLOUD = 2.0, 3.7, 10_000
 
 
 def families(
     network: Network,
     tree: KDTree,
     parents: np.ndarray,
-    passes: int,
-    kept: bool,
-    nested: bool,
+    anchored: Sequence[bool],
     advance: Callable[[float], object],
 ) -> np.ndarray:
     """Returns `(parents, ratio ** passes + 1, 3)` points. The first is the one that a parent stands in for.
@@ -27,11 +28,11 @@ def families(
     The last is a spare between two of the others, so that a few extra points cost no further pass.
 
     Args:
-        kept: The parents will stay among them.
-        nested: What one pass has placed stays in the next. That spreads a part of a family better, and
-            the whole of it worse.
+        tree: Of the whole cloud.
+        anchored: For each pass, whether the points that it starts from stay among its new ones.
     """
-    ratio, rows = network.ratio, parents
+    ratio, rows, passes = network.ratio, parents, len(anchored)
+    rim = SMALL_RIM if tree.n <= SMALL_CLOUD else RIM
     work = sum(ratio**done for done in range(passes))
 
     def advance_by(weight: float, share: float) -> None:
@@ -42,7 +43,7 @@ def families(
         halo = rows[:0] if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1]
         wanted = np.union1d(halo, rows)
         new = network.children(
-            tree, wanted, kept or (nested and done > 0), functools.partial(advance_by, ratio**done / work)
+            tree, wanted, rim, anchored[done], functools.partial(advance_by, ratio**done / work)
         )
         points = _spread_out(new, tree.data[wanted]).reshape(-1, 3)
         rows = (np.searchsorted(wanted, rows)[:, None] * ratio + np.arange(ratio)).ravel()

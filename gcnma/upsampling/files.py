@@ -11,13 +11,14 @@ from gcnma.upsampling.network import Network
 from gcnma.upsampling.options import ModelLike, check_amount, check_total, resolve_model
 from gcnma.upsampling.preview import Preview
 from gcnma.upsampling.sites import MIN_POINTS, Sites
-from pointcore import atomic, io, plots
+from pointcore import atomic, io
 from pointcore.atomic import PathLike
 from pointcore.errors import InputError
 from pointcore.io.blending import blend
 from pointcore.io.cloud import PointCloud, Stream
 from pointcore.io.mesh import MESH_SAMPLES, on_surface
 from pointcore.io.names import NORMAL, SYNTHETIC, find, find_all
+from pointcore.plots.figures import check_picture
 from pointcore.scans import valid_rows
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "chair.xyz"
@@ -29,13 +30,15 @@ WORTH_COMPILING = 160_000
 
 @dataclass(frozen=True)
 class UpsampleReport:
-    """Attributes:
-    measured: Rows of the input that the output holds unchanged.
-    invalid: Rows dropped, as not finite or as marks for no return.
-    added: New points.
-    strays: Distinct points on no surface, which got no new ones around them.
-    sampled: Points that stood for a mesh, or 0.
-    lost: What the output's format cannot hold.
+    """What went into an upsampled file.
+
+    Attributes:
+        measured: Rows of the input that the output holds unchanged.
+        invalid: Rows dropped, as not finite or as marks for no return.
+        added: New points.
+        strays: Distinct points on no surface, which got no new ones around them.
+        sampled: Points that stood for a mesh, or 0.
+        lost: What the output's format cannot hold.
     """
 
     measured: int
@@ -74,14 +77,10 @@ def upsample_file(
     check_amount(ratio, "points", points, max_distance)
     io.check_writable(output)
     if preview:
-        plots.check_writable(preview)
+        check_picture(preview)
     atomic.check_outputs([output, preview] if preview else [output], [input])
     model = resolve_model(model)
     cloud = io.read(input)
-    if jit_compile is not False and len(cloud) * model.ratio > WORTH_COMPILING:
-        Network(
-            model, len(cloud)
-        ).prepare()  # Not before the read, since a refusal would have to wait for it.
     sampled = 0 if cloud.faces is None else _mesh_samples(cloud, points, model.ratio)
     if sampled:
         cloud = on_surface(cloud, input, sampled, MESH_OVERSAMPLING)
@@ -89,13 +88,16 @@ def upsample_file(
     invalid, cloud = len(cloud) - len(valid), cloud if len(valid) == len(cloud) else cloud.take(valid)
 
     chosen = _in_classes(cloud, classes, input)
-    surface = Sites(cloud.points, np.flatnonzero(chosen), cloud.crs, str(input))
+    rows = np.flatnonzero(chosen)
+    work = max(len(rows) * max(model.ratio, ratio or 0), points or 0)
+    network = Network(model, work > WORTH_COMPILING if jit_compile is None else jit_compile)
+    if len(rows) * model.ratio > WORTH_COMPILING:  # A smaller cloud's refusal must not wait for the compiler.
+        network.prepare()
+    surface = Sites(cloud.points, rows, cloud.crs, str(input))
     kept = np.flatnonzero(~chosen) if resample else np.arange(len(cloud))
     replaced = surface.distinct * resample
     total = points or len(kept) + replaced + round(((ratio or model.ratio) - 1) * surface.distinct)
     check_total(total, len(kept) + replaced, MAX_POINTS, str(input))
-    is_large = max(surface.distinct * model.ratio, total - len(kept)) > WORTH_COMPILING
-    network = Network(model, surface.distinct, is_large if jit_compile is None else jit_compile)
     densifier = Densifier(network, surface, total - len(kept), not resample, max_distance)
 
     cloud, mark = _with_room_for_new_points(cloud, output)

@@ -13,27 +13,20 @@ from gcnma.model import GCNMA
 from gcnma.upsampling.patching import cover
 from pointcore.clouds import unit_sphere
 from pointcore.errors import InputError
-from pointcore.inference import compiled
+from pointcore.inference import infer
 from pointcore.ops.xla import has_gpu
 
 # Points in a batch. Small ones stay in a processor's cache; larger ones hide Python's share, or fill a GPU.
 CPU_BATCH_POINTS, EAGER_BATCH_POINTS, GPU_BATCH_POINTS = 512, 2048, 32768
 MOST_THREADS = 16
-# The width of a patch's rim, in spacings. A wider one is a little more accurate, and a small cloud can
-# afford it.
-RIM, SMALL_RIM, SMALL_CLOUD = 2.0, 3.7, 10_000
 
 
 class Network:
-    """Args:
-    cloud_size: Points in the whole cloud.
-    jit_compile: Takes some seconds at first, and then runs several times faster.
-    """
+    """A model and its batch size. `jit_compile` costs seconds at first, then runs several times faster."""
 
-    def __init__(self, model: GCNMA, cloud_size: int, jit_compile: bool = True) -> None:
+    def __init__(self, model: GCNMA, jit_compile: bool = True) -> None:
         self.model, self.ratio, self.jit_compile = model, model.ratio, jit_compile
         self.patch_size = model.widest_patch
-        self.rim = SMALL_RIM if cloud_size <= SMALL_CLOUD else RIM
         on_cpu = CPU_BATCH_POINTS if jit_compile else EAGER_BATCH_POINTS
         points = GPU_BATCH_POINTS if has_gpu() else on_cpu
         self.batch_size = max(points // self.patch_size, 1)
@@ -43,16 +36,21 @@ class Network:
         _workers().submit(self._offsets, np.random.default_rng(0).random((1, self.patch_size, 3)), False)
 
     def children(
-        self, tree: KDTree, targets: np.ndarray, anchored: bool, advance: Callable[[float], object]
+        self,
+        tree: KDTree,
+        targets: np.ndarray,
+        rim: float,
+        anchored: bool,
+        advance: Callable[[float], object],
     ) -> np.ndarray:
         """Returns `(targets, ratio, 3)` new points: each target's own children.
 
         Args:
-            tree, targets: As for `cover`, with the targets in rising order.
+            tree, targets, rim: As for `cover`, with the targets in rising order.
             anchored: Asks a model with `anchors` to make each point its own first child.
             advance: Receives the share of the work that each batch was.
         """
-        patches = cover(tree, targets, self.patch_size, self.rim)
+        patches = cover(tree, targets, self.patch_size, rim)
         offsets = np.empty((len(targets), self.ratio, 3))
 
         def run(start: int) -> float:
@@ -76,8 +74,7 @@ class Network:
         padded = tf.constant(np.pad(unit, [(0, batch - count), (0, self.patch_size - size), (0, 0)]))
         lengths = None if size == self.patch_size else np.full(batch, size, np.int32)
         inputs = {"points": padded, "anchored": np.full(batch, anchored)} if self.model.anchors else padded
-        call = compiled(self.model) if self.jit_compile else self.model
-        dense = call(inputs, lengths=lengths).numpy().reshape(batch, -1, self.ratio, 3)
+        dense = infer(self.model, inputs, lengths, self.jit_compile).reshape(batch, -1, self.ratio, 3)
         return (dense[:count, :size] - unit[:, :, None]) * radius[..., None]
 
 

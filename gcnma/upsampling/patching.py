@@ -14,9 +14,11 @@ LEAST_CELL_SHARE = 0.35
 
 @dataclass
 class Patches:
-    """Attributes:
-    rows: `(patches, size)` indices into the cloud.
-    owned: `(patches, size)` booleans, true exactly once for each target.
+    """Overlapping patches that cover some rows of a cloud.
+
+    Attributes:
+        rows: `(patches, size)` indices into the cloud.
+        owned: `(patches, size)` booleans, true exactly once for each target.
     """
 
     rows: np.ndarray
@@ -33,9 +35,11 @@ def cover(tree: KDTree, targets: np.ndarray, size: int, rim: float) -> Patches:
     """
     if tree.n <= size:
         return Patches(np.arange(tree.n)[None], np.isin(np.arange(tree.n), targets)[None])
-    share, reach = max(1 - rim / math.sqrt(size / math.pi), LEAST_CELL_SHARE**0.5) ** 2, int(math.pi * rim**2)
+    radius = math.sqrt(size / math.pi)  # Of a round patch, in spacings.
+    share = max(max(1 - rim / radius, 0) ** 2, LEAST_CELL_SHARE)
+    within_rim = int(math.pi * rim**2)
     points = tree.data[targets]
-    neighbours = tree.query(points, min(reach, size), workers=-1)[1]
+    neighbours = tree.query(points, min(within_rim, size), workers=-1)[1]
     cells = list(_cells(points, np.arange(len(points)), -(-len(points) // max(round(share * size), 1))))
     rows = np.empty((len(cells), size), np.intp)
     for patch, cell in zip(rows, cells, strict=True):

@@ -3,9 +3,9 @@
 import numpy as np
 
 from gcnma.upsampling.sites import Sites
-from pointcore import plots
 from pointcore.atomic import PathLike
 from pointcore.io.cloud import PointCloud
+from pointcore.plots.clouds import draw_before_and_after
 
 MOST_DRAWN = 2_000_000
 CLOSE_UP_POINTS, MOST_CLOSE_UP_OUTPUT = 1500, 100_000
@@ -31,7 +31,7 @@ class Preview:
         before, close_before = self._views(self.surface.points)
         after, close_after = map(np.concatenate, zip(*self.parts, strict=True))
         titles = (f"Before: {len(self.surface.points):,} points", f"After: {self.total:,} points")
-        plots.before_and_after(path, titles, (before, after), (close_before, close_after))
+        draw_before_and_after(path, titles, (before, after), (close_before, close_after))
 
     def _views(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         offsets = (points - self.surface.origin) / self.surface.scale - self.centre

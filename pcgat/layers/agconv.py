@@ -5,7 +5,7 @@ import tensorflow as tf
 from pcgat.layers.projection import batch_norm, leaky_relu, normalise
 from pointcore.backend import register
 from pointcore.layers.edge_layer import EdgeLayer
-from pointcore.ops.neighbours import gather
+from pointcore.ops.neighbours import gather, weighted_sum
 from pointcore.ops.padding import fill_padding
 from pointcore.ops.recompute import recomputed_map
 from pointcore.ops.tensors import as_neighbours
@@ -73,11 +73,7 @@ class AGConv(EdgeLayer):
         if self.linear_edges:  # The logits are then sums of two numbers a point.
             own_score, offered_score = (tf.reduce_sum(term * attention, -1, True) for term in (own, offered))
             weights = tf.nn.softmax(leaky_relu(own_score + pick(offered_score, neighbours)[..., 0]))
-            return own + _weighted_sum(weights, pick(offered, neighbours)), weights
+            return own + weighted_sum(weights, pick(offered, neighbours)), weights
         edges = leaky_relu(own[..., None, :] + pick(offered, neighbours))
         weights = tf.nn.softmax(leaky_relu(tf.tensordot(edges, attention, 1)))
-        return _weighted_sum(weights, edges), weights
-
-
-def _weighted_sum(weights: tf.Tensor, edges: tf.Tensor) -> tf.Tensor:
-    return (weights[..., None, :] @ edges)[..., 0, :]
+        return weighted_sum(weights, edges), weights

@@ -19,11 +19,13 @@ def checked(points: tf.Tensor, most_points: int = MAX_REQUEST_POINTS) -> tf.Tens
     """A server does not hold a request to the signature's shape, so the graph must."""
     channels = points.shape[2]
     shape = tf.raw_ops.Shape(input=points, out_type=tf.int64)
-    fits = (tf.size(shape) == 3) & (shape[-1] == channels) & (tf.reduce_prod(shape) > 0)
+    # The optimiser takes the rank and the last axis from the signature, so the count of values must tell.
+    values = tf.raw_ops.Size(input=points, out_type=tf.int64)
+    fits = (values > 0) & (values == channels * tf.reduce_prod(shape[:2]))
     shape = require(fits, f"`points` must have shape (batch, points, {channels}), and not be empty.", shape)
     points = require(
         (shape[0] <= MAX_CLOUDS) & (shape[1] <= most_points) & (shape[0] * shape[1] <= MAX_REQUEST_POINTS),
-        f"The request is too large, or has no batch axis: the limits are {MAX_CLOUDS} clouds, "
+        f"The request is too large: the limits are {MAX_CLOUDS} clouds, "
         f"{most_points} points in a cloud, and {MAX_REQUEST_POINTS} points in all.",
         points,
     )

@@ -32,11 +32,13 @@ def save(
     difference: Callable[[Arrays, Arrays], str | None],
     names: Mapping[str, Any] | None = None,
 ) -> None:
-    """Args:
-    serve: The signature. Its inputs are as the examples', with any batch size and point count.
-    examples: Requests to check with and to warm up with.
-    difference: From a request and its answer, says how the library's own answer differs, if it does.
-    names: Lists of text for the signature "names" to return.
+    """Writes the SavedModel, if it loads and answers as the library does.
+
+    Args:
+        serve: The signature. Its inputs are as the examples', with any batch size and point count.
+        examples: Requests to check with and to warm up with.
+        difference: From a request and its answer, says how the library's own answer differs, if it does.
+        names: Lists of text for the signature "names" to return.
     """
     check_writable(path)
     specs = {

@@ -1,5 +1,6 @@
 """Meshes as surfaces: to sample, and to measure distances to."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,7 @@ def as_mesh(cloud: PointCloud, source: object) -> Any:
 
 def sample_mesh(mesh: Any, count: int, seed: Any = 0) -> PointCloud:
     """Returns points at random over a mesh's area, with their faces' normals."""
-    from trimesh.sample import sample_surface
-
-    points, faces = sample_surface(mesh, count, seed=seed)
-    return PointCloud(points, dict(zip(NORMAL, mesh.face_normals[faces].T, strict=True)))
+    return _with_faces(mesh, count, seed)[0]
 
 
 def on_surface(cloud: PointCloud, source: object, count: int, oversampling: int = 1) -> PointCloud:
@@ -40,18 +38,19 @@ def on_surface(cloud: PointCloud, source: object, count: int, oversampling: int 
     Args:
         oversampling: Above 1, they are the most even of this many times as many random points.
     """
-    from trimesh.sample import sample_surface
     from trimesh.triangles import points_to_barycentric
 
     mesh = as_mesh(cloud, source)
-    points, faces = sample_surface(mesh, count * oversampling, seed=0)
+    bare, faces = _with_faces(mesh, count * oversampling, 0)
     if oversampling > 1:
-        rows = farthest_points(points, count)
-        points, faces = points[rows], faces[rows]
-    weights = points_to_barycentric(mesh.triangles[faces], points, method="cross").clip(0, 1)
-    sample = blend(cloud, points, mesh.faces[faces], np.nan_to_num(weights, nan=1 / 3))
+        rows = farthest_points(bare.points, count)
+        bare, faces = bare.take(rows), faces[rows]
+    weights = points_to_barycentric(mesh.triangles[faces], bare.points, method="cross").clip(0, 1)
     normals = find_all(cloud.attributes, NORMAL) or NORMAL
-    sample.attributes |= dict(zip(normals, mesh.face_normals[faces].T, strict=True))
+    others = {name: values for name, values in cloud.attributes.items() if name not in normals}
+    corners = replace(cloud, attributes=others)
+    sample = blend(corners, bare.points, mesh.faces[faces], np.nan_to_num(weights, nan=1 / 3))
+    sample.attributes |= dict(zip(normals, bare.attributes.values(), strict=True))
     return sample
 
 
@@ -59,3 +58,10 @@ def read_cloud_or_mesh(path: Path) -> PointCloud:
     """A mesh's vertices say little of its surface, so a mesh is sampled."""
     cloud = read(path)
     return cloud if cloud.faces is None else on_surface(cloud, path, MESH_SAMPLES)
+
+
+def _with_faces(mesh: Any, count: int, seed: Any) -> tuple[PointCloud, np.ndarray]:
+    from trimesh.sample import sample_surface
+
+    points, faces = sample_surface(mesh, count, seed=seed)
+    return PointCloud(points, dict(zip(NORMAL, mesh.face_normals[faces].T, strict=True))), faces

@@ -34,7 +34,7 @@ def read(path: Path) -> PointCloud:
     faces = [part["faces"] + n for part, n in zip(parts, starts, strict=False) if len(part.get("faces", ()))]
 
     attributes: dict[str, np.ndarray] = {}
-    colours = _off_colours(path, loaded) if kind == "off" else _of_all(parts, "vertex_colors")
+    colours = _off_colours(content, loaded) if kind == "off" else _of_all(parts, "vertex_colors")
     if colours is not None:
         attributes |= dict(zip(CHANNELS, to_rgba(colours).T[: colours.shape[1]], strict=False))
     if (normals := _of_all(parts, "vertex_normals")) is not None:
@@ -53,9 +53,9 @@ def _triangles(faces: list[np.ndarray]) -> np.ndarray | None:
     return np.vstack([triangulate_quads(each) for each in faces]) if faces else None
 
 
-def _off_colours(path: Path, loaded: dict[str, Any]) -> np.ndarray | None:
+def _off_colours(content: bytes, loaded: dict[str, Any]) -> np.ndarray | None:
     """trimesh neither reads an OFF file's colours nor notices that faces are missing."""
-    text = path.read_text(encoding="latin-1").partition("OFF")
+    text = content.decode("latin-1").partition("OFF")
     counts, *rows = filter(None, (line.partition("#")[0].strip() for line in text[2].splitlines()))
     records.check_length(sum(map(int, counts.split()[:2])), len(rows))
     if not text[0].endswith("C"):

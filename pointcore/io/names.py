@@ -29,9 +29,9 @@ def meaning(name: str) -> str:
 
 
 def find(names: Iterable[str], wanted: str) -> str | None:
-    """Returns the name that is `wanted`, or else the first that means it."""
+    """Returns the name that is `wanted`, in that case or another, or else the first that means it."""
     matches = [name for name in names if meaning(name) == meaning(wanted)]
-    return wanted if wanted in matches else next(iter(matches), None)
+    return min(matches, key=lambda name: (name != wanted, name.lower() != wanted), default=None)
 
 
 def find_all(names: Iterable[str], wanted: Sequence[str]) -> list[str] | None:

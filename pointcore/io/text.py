@@ -1,11 +1,7 @@
 """Reading delimited text: a row for each point, under optional titles, a count and column names."""
 
-import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,33 +11,32 @@ from pointcore.errors import InputError
 from pointcore.io import positional, records
 from pointcore.io.cloud import PointCloud
 from pointcore.io.names import AXES, COLOUR, axis_names, meaning
+from pointcore.io.text_layout import (
+    COMMENT,
+    DELIMITERS,
+    NO_DATA,
+    NUMBER,
+    SAMPLED_LINES,
+    Layout,
+    count_numbers,
+    fields_of,
+    find_layout,
+)
 
-SAMPLED_LINES = 200
-DELIMITERS = (";", "\t", "|", ",", " ")
-NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
-COMMENT = r"[ \t]*(#(?!N/A|[A-Z/0]+[!?])|//|%)"  # A spreadsheet's "#N/A" or "#DIV/0!" is a cell.
-NO_DATA = re.compile(rf'[\s,;|"]*$|{COMMENT}')
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
 FORMULA = r"'*[-=+@\t\r]"
 GUARD = f"^'(?={FORMULA})"
 
 
-@dataclass(frozen=True)
-class _Layout:
-    delimiter: str
-    width: int
-
-    def is_row(self, line: str) -> bool:
-        fields = _fields(line, self.delimiter)
-        return _numbers(fields) >= 2 and (len(fields) == self.width or _numbers(fields) == len(fields))
-
-
 def read(path: Path) -> PointCloud:
     text = path.read_text(encoding="utf-8-sig")
     head = text.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]
-    layout = _layout(head)
+    layout = find_layout(head)
     if layout is None:
-        if any(not NO_DATA.match(line) for line in head[1:]) or _numbers(re.split(r"[\s,;]+", head[0])) > 1:
+        if (
+            any(not NO_DATA.match(line) for line in head[1:])
+            or count_numbers(re.split(r"[\s,;]+", head[0])) > 1
+        ):
             raise InputError("a point needs three columns of numbers, and no row has them.")
         return PointCloud(np.empty((0, 3)))
     start = next(n for n, line in enumerate(head) if not NO_DATA.match(line) and layout.is_row(line))
@@ -61,47 +56,20 @@ def read(path: Path) -> PointCloud:
     if not names:
         rest = [values for number, values in enumerate(columns) if number not in axes]
         return positional.to_cloud([*(columns[axis] for axis in axes), *rest], is_pts)
-    return PointCloud.from_columns(
-        (name, values.astype(np.uint8) if meaning(name) in COLOUR and _are_bytes(names, columns) else values)
-        for name, values in zip(names, columns, strict=True)
-    )
+    channels = [number for number, name in enumerate(names) if meaning(name) in COLOUR]
+    if positional.is_colour([columns[number] for number in channels]):
+        for number in channels:
+            columns[number] = columns[number].astype(np.uint8)
+    return PointCloud.from_columns(zip(names, columns, strict=True))
 
 
-def _fields(line: str, delimiter: str) -> list[str]:
-    line = " ".join(line.split()) if delimiter == " " else line
-    fields = [field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-    return fields[: max((number + 1 for number, field in enumerate(fields) if field), default=0)]
-
-
-def _numbers(fields: Iterable[str]) -> int:
-    return sum(NUMBER.fullmatch(field) is not None for field in fields)
-
-
-def _layout(lines: list[str]) -> _Layout | None:
-    """Returns the commonest way in which a line splits into three numbers or more."""
-    votes: Counter[_Layout] = Counter()
-    for line in lines:
-        if NO_DATA.match(line):
-            continue
-        splits = {delimiter: _fields(line, delimiter) for delimiter in DELIMITERS}
-        delimiter = max(splits, key=lambda each: _numbers(splits[each]) - _split_numbers(splits[each]))
-        if _numbers(splits[delimiter]) >= len(AXES):
-            votes[_Layout(delimiter, len(splits[delimiter]))] += 1
-    return votes.most_common(1)[0][0] if votes else None
-
-
-def _split_numbers(fields: list[str]) -> int:
-    """Counts fields such as "5 2", which show that the delimiter cut through decimal commas."""
-    return sum(len(parts := re.split(r"[\s;]+", field)) == _numbers(parts) > 1 for field in fields)
-
-
-def _columns(text: str, start: int, layout: _Layout) -> list[np.ndarray]:
+def _columns(text: str, start: int, layout: Layout) -> list[np.ndarray]:
     import pandas
 
     if re.search(rf"\n{COMMENT}", text):
         text = re.sub(rf"(?m)^{COMMENT}.*", "", text)
     body = text.split("\n", start)[-1]
-    sample = [_fields(line, layout.delimiter) for line in body.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]]
+    sample = [fields_of(line, layout.delimiter) for line in body.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]]
     numbers = [field for fields in sample for field in fields if NUMBER.fullmatch(field)]
     commas, dots = (next((field for field in numbers if mark in field), None) for mark in ",.")
     if commas and dots:
@@ -125,7 +93,7 @@ def _columns(text: str, start: int, layout: _Layout) -> list[np.ndarray]:
     return [_values(table[column]) for column in table.columns[:width]]
 
 
-def _check_widths(body: str, layout: _Layout) -> None:
+def _check_widths(body: str, layout: Layout) -> None:
     for line in body.splitlines():
         written = len(line.split(None if layout.delimiter == " " else layout.delimiter))
         if written < layout.width and not NO_DATA.match(line):
@@ -145,21 +113,23 @@ def _header(lines: list[str], delimiter: str, width: int) -> list[str]:
     for line in reversed(lines):
         line = re.sub(r"\s+(?=[(\[])", "", line.lstrip("#/% "))  # A unit stays with its name.
         for each in dict.fromkeys([delimiter, *DELIMITERS]):
-            names = [re.sub(GUARD, "", name) for name in _fields(line, each)]
+            names = [re.sub(GUARD, "", name) for name in fields_of(line, each)]
             if axis_names(names):
                 if len(names) < width or (len(names) > width and delimiter == " "):
                     raise InputError(f"the header names {len(names)} columns, but the rows have {width}.")
                 return [name or f"{positional.UNNAMED}{number + 1}" for number, name in enumerate(names)]
     for line in [line for line in lines if line.strip()][-1:]:
-        fields = _fields(line, delimiter)
-        if len(fields) == width > len(AXES) and not _numbers(fields) and not NO_DATA.match(line):
+        fields = fields_of(line, delimiter)
+        if len(fields) == width > len(AXES) and not count_numbers(fields) and not NO_DATA.match(line):
             raise InputError(f"the header {line!r} does not say which columns are x, y and z.")
     return []
 
 
 def _unnamed_axes(columns: list[np.ndarray]) -> list[int]:
     """Takes the first three columns, after any that hold nothing but text."""
-    first = next(n for n, values in enumerate(columns) if values.dtype.kind != "U" or _numbers(values[:9]))
+    first = next(
+        n for n, values in enumerate(columns) if values.dtype.kind != "U" or count_numbers(values[:9])
+    )
     leading = columns[first]
     counts_rows = leading.dtype.kind == "i" and len(leading) > 2 and (np.diff(leading) == 1).all()
     if counts_rows and len(columns) > first + len(AXES):
@@ -176,9 +146,3 @@ def _check_numbers(values: np.ndarray) -> None:
         if row is None:
             raise InputError("its coordinates mix decimal commas, decimal points or thousands separators.")
         raise InputError(f"row {row + 1} of the data has {texts[row]!r} for a coordinate.")
-
-
-def _are_bytes(names: list[str], columns: list[np.ndarray]) -> bool:
-    return positional.is_colour(
-        [v for name, v in zip(names, columns, strict=True) if meaning(name) in COLOUR]
-    )

@@ -49,14 +49,13 @@ def match(
 
     The search has no gradient: only the offsets to the winners are differentiated.
     """
+    one_of("direction", direction, DIRECTIONS)
     a, b = as_cloud_pair(("a", "b"), a, b)
     a_lengths, b_lengths = _split(lengths)
     sides = [(fill_padding(a, a_lengths), a_lengths), (fill_padding(b, b_lengths), b_lengths)]
     ways = {"both": [sides, sides[::-1]], "a_to_b": [sides], "b_to_a": [sides[::-1]]}
     matches = []
-    for (source, source_lengths), (target, target_lengths) in ways[
-        one_of("direction", direction, DIRECTIONS)
-    ]:
+    for (source, source_lengths), (target, target_lengths) in ways[direction]:
         nearest = search(target, source, 1, target_lengths)[..., 0]
         matches.append(Matches(nearest, source - gather(target, nearest), source_lengths))
     return matches

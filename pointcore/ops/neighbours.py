@@ -52,6 +52,11 @@ def gather(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
     return tf.gather(values, indices, batch_dims=1)
 
 
+def weighted_sum(weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """Sums `(..., k, channels)` values over k, by `(..., k)` weights."""
+    return (weights[..., None, :] @ values)[..., 0, :]
+
+
 def neighbour_max(values: tf.Tensor, neighbours: tf.Tensor) -> tf.Tensor:
     """Returns `max_j values[neighbours[i, j]]`, never holding a `(batch, points, k, channels)` tensor.
 

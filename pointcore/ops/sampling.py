@@ -5,7 +5,7 @@ import tensorflow as tf
 from pointcore.errors import InputError, whole_number
 from pointcore.ops.neighbours import gather
 from pointcore.ops.padding import fill_padding
-from pointcore.ops.search import squared_distances
+from pointcore.ops.pairs import squared_distances
 from pointcore.ops.tensors import TensorLike, as_cloud, size
 
 

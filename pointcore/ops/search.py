@@ -1,12 +1,15 @@
 """Exact nearest-neighbour search, without gradient and without the whole distance matrix."""
 
+from collections.abc import Callable
+
 import numpy as np
 import tensorflow as tf
 
 from pointcore.ops.padding import fill_padding, mean_over_points, real_rows
+from pointcore.ops.pairs import squared_distances
 from pointcore.ops.selection import select_nearest
 from pointcore.ops.tensors import TensorLike, size
-from pointcore.ops.xla import compiling_for_cpu, has_gpu, materialised
+from pointcore.ops.xla import compiling_for_cpu, has_gpu
 
 # Distances held at a time. This, and not queries × points, bounds the search's memory.
 BLOCK_PAIRS = 1 << 23
@@ -31,14 +34,6 @@ def search(points: tf.Tensor, queries: tf.Tensor, k: int, lengths: TensorLike | 
     return found if counts is None else tf.where(found < counts[:, None, None], found, found[..., :1])
 
 
-def squared_distances(queries: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
-    """Returns the `(..., queries, points)` squared distances, summed one axis at a time."""
-    axes = zip(tf.unstack(queries, axis=-1), map(materialised, tf.unstack(points, axis=-1)), strict=True)
-    return tf.add_n(
-        [tf.math.squared_difference(query[..., :, None], point[..., None, :]) for query, point in axes]
-    )
-
-
 def _suits_tree(points: tf.Tensor, queries: tf.Tensor) -> bool:
     return (
         tf.executing_eagerly()
@@ -59,28 +54,33 @@ def _search_tree(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Tenso
     return tf.constant(np.stack(found), tf.int32)
 
 
-def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Tensor | None) -> tf.Tensor:
-    many_channels = points.shape[2] > FEW_CHANNELS
-    if many_channels:  # The matrix product loses close neighbours unless the clouds are centred.
-        centre = mean_over_points(points, counts)[:, None]
-        points, queries = points - centre, queries - centre
+def _by_products(points: tf.Tensor, k: int, counts: tf.Tensor | None) -> Callable[[tf.Tensor], tf.Tensor]:
+    centre = mean_over_points(points, counts)[:, None]  # Far from it, the product loses close neighbours.
+    points -= centre
+    norms = fill_padding(tf.reduce_sum(points**2, -1), counts, np.inf)[:, None]
+    return lambda block: tf.math.top_k(2 * tf.matmul(block - centre, points, transpose_b=True) - norms, k)[1]
 
-        lift = fill_padding(tf.reduce_sum(points**2, -1), counts, np.inf)[:, None]
-    else:
-        points = fill_padding(points, counts, np.inf)
+
+def _by_differences(points: tf.Tensor, k: int, counts: tf.Tensor | None) -> Callable[[tf.Tensor], tf.Tensor]:
+    points = fill_padding(points, counts, np.inf)
+
+    def nearest(block: tf.Tensor) -> tf.Tensor:
+        if compiling_for_cpu() and points.dtype == tf.float32:
+            return select_nearest(points, block, k)
+        if k == 1:
+            return tf.argmin(squared_distances(block, points), axis=-1, output_type=tf.int32)[..., None]
+        return tf.math.top_k(-squared_distances(block, points), k).indices
+
+    return nearest
+
+
+def _search_blocks(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Tensor | None) -> tf.Tensor:
+    nearest = (_by_products if points.shape[2] > FEW_CHANNELS else _by_differences)(points, k, counts)
 
     def search_block(block: tf.Tensor) -> tf.Tensor:
-        if many_channels:
-            found = tf.math.top_k(2 * tf.matmul(block, points, transpose_b=True) - lift, k).indices
-        elif compiling_for_cpu() and points.dtype == tf.float32:
-            found = select_nearest(points, block, k)
-        elif k == 1:
-            found = tf.argmin(squared_distances(block, points), axis=-1, output_type=tf.int32)[..., None]
-        else:
-            found = tf.math.top_k(-squared_distances(block, points), k).indices
         # A NaN may match no point. This also keeps a caller's slices from merging with top-k's own, after
         # which XLA no longer recognises it and sorts the whole row.
-        return tf.clip_by_value(found, 0, size(points, 1) - 1)
+        return tf.clip_by_value(nearest(block), 0, size(points, 1) - 1)
 
     batch, count, channels = (size(queries, axis) for axis in range(3))
     pairs = BLOCK_PAIRS if compiling_for_cpu() or has_gpu() else BLOCK_PAIRS // UNFUSED_STEPS

@@ -9,6 +9,7 @@ import math
 import numpy as np
 import tensorflow as tf
 
+from pointcore.ops.pairs import summed_squares
 from pointcore.ops.tensors import size
 from pointcore.ops.xla import materialised
 
@@ -29,12 +30,12 @@ def select_nearest(points: tf.Tensor, queries: tf.Tensor, k: int) -> tf.Tensor:
     members = [materialised(tf.reshape(axis, [batch, groups, width])) for axis in tf.unstack(padded, axis=2)]
     origins = [materialised(axis)[:, None] for axis in tf.unstack(queries, axis=2)]
 
-    squares = _squares([axis[..., None] for axis in members], [axis[:, None] for axis in origins])
+    squares = summed_squares([axis[:, None] for axis in origins], [axis[..., None] for axis in members])
     least = materialised(tf.reduce_min(_as_bits(squares), axis=2))
     nearest = _smallest(_keys(least, tf.range(groups)[:, None]), k, FAN_IN)
 
     chosen = [tf.gather(axis, nearest, batch_dims=1) for axis in members]
-    squares = _squares(chosen, [axis[..., None] for axis in origins])
+    squares = summed_squares([axis[..., None] for axis in origins], chosen)
     keys = _keys(_as_bits(squares), nearest[..., None] * width + tf.range(width))
     keys = tf.reshape(tf.transpose(keys, [0, 1, 3, 2]), [batch, k * width, asked])
     return tf.transpose(_smallest(keys, k, math.gcd(k * width, FAN_IN)), [0, 2, 1])
@@ -43,12 +44,6 @@ def select_nearest(points: tf.Tensor, queries: tf.Tensor, k: int) -> tf.Tensor:
 def _group_size(count: int | None, k: int) -> int:
     """Gives the two rounds about equal work."""
     return 2 ** round(math.log2(np.clip(math.sqrt((count or USUAL_COUNT) / k), *GROUP_SIZES)))
-
-
-def _squares(points: list[tf.Tensor], queries: list[tf.Tensor]) -> tf.Tensor:
-    return tf.add_n(
-        [tf.math.squared_difference(query, point) for query, point in zip(queries, points, strict=True)]
-    )
 
 
 def _as_bits(squares: tf.Tensor) -> tf.Tensor:

@@ -4,8 +4,8 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from gcnma import GCNMA, InputError, losses, metrics
-from gcnma.masks import nearest_mask
+from gcnma import GCNMA, InputError, layers, losses, metrics, ops
+from gcnma.frames import local_frames
 from pointcore.backend import keras
 from tests.helpers import DEPARTURES, TINY, assert_same_values_and_gradients, normal, padded, randomise
 from tests.reference import gcnma as literal
@@ -85,10 +85,26 @@ def test_local_frames_add_no_dimension(kept):
 @pytest.mark.parametrize("jit", [False, True])
 def test_attending_to_listed_neighbours_equals_masking_all_others(jit):
     model, masked = tiny(**DEPARTURES), tiny(**DEPARTURES)
-    masked._attention_mask = lambda points, neighbours, _: nearest_mask(points, neighbours[..., :6])
+    masked._attends_locally = lambda: False
     masked.set_weights(model.get_weights())
     points = normal(2, 30, 3)
     assert_same_values_and_gradients(model, masked, [points], jit=jit)
+
+
+@pytest.mark.parametrize("point_values", [0, 2])
+def test_a_mask_of_zeros_and_ones_is_read_as_booleans(point_values):
+    points, features, mask = (
+        tf.constant(normal(2, 30, 3)),
+        tf.constant(normal(2, 30, 12)),
+        normal(2, 30, 30) > 0,
+    )
+    fem, neighbours = layers.FEM(point_values=point_values), ops.knn(points, 30)
+    frames = local_frames(points, neighbours, 8, True)
+    outputs = [
+        fem(features, neighbours, attention_mask=tf.cast(mask, kind), frames=frames)
+        for kind in (tf.bool, tf.int32)
+    ]
+    assert_allclose(*outputs)
 
 
 def test_features():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import pcgat
 from gcnma import GCNMA, InputError
 from tests.helpers import DEPARTURES, TINY, normal, randomise, run_python
 
@@ -63,6 +64,11 @@ def test_a_truncated_file_is_named(model, tmp_path, name):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:100])
     with pytest.raises(InputError, match=name):
         GCNMA.from_preset(tmp_path)
+
+
+def test_another_kind_of_model_is_named(model, tmp_path):
+    with pytest.raises(InputError, match=r"must be a Classifier, a PartSegmenter, .* not a GCNMA"):
+        pcgat.export(model, tmp_path)
 
 
 def test_an_unknown_name_lists_the_shipped_ones():

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from gcnma import InputError, io, upsample_file, upsample_folder
-from gcnma.upsampling import densifier, network
+from gcnma.upsampling import densifier
+from pointcore import inference
 from pointcore.io.names import NORMAL
 from tests.helpers import even, sphere
 
@@ -177,7 +178,7 @@ def test_a_table_beside_the_clouds_is_passed_over_unless_it_is_a_cloud(scan):
 
 def test_a_small_file_is_not_worth_compiling_for_and_gets_the_same_points(scan, monkeypatch):
     upsample_file(scan, scan.with_name("compiled.ply"), jit_compile=True)
-    monkeypatch.setattr(network, "compiled", lambda _: pytest.fail("compiled"))
+    monkeypatch.setattr(inference, "_compiled", lambda _: pytest.fail("compiled"))
     upsample_file(scan, scan.with_name("eager.ply"))
     eager, compiled = (io.read(scan.with_name(name)).points for name in ("eager.ply", "compiled.ply"))
     assert_allclose(eager, compiled, rtol=0, atol=1e-4)

@@ -101,12 +101,13 @@ def test_small_clouds_are_padded_and_meshes_sampled(tmp_path):
     assert_allclose(np.linalg.norm(inputs["points"], axis=-1).max(axis=1), 1, rtol=1e-5)
 
 
-def test_a_users_own_labels_follow_their_points(tmp_path):
+@pytest.mark.parametrize("column", ["Label", "scalar_Classification"])
+def test_a_users_own_labels_follow_their_points(tmp_path, column):
     for number, name in enumerate(["a.ply", "b.xyz", "c.txt"]):
         points = sphere(100, number)
         labels = np.where(points[:, 2] > 0, 6, 2)
         if name.endswith("ply"):
-            io.write(tmp_path / name, io.PointCloud(points, {"Label": labels}))
+            io.write(tmp_path / name, io.PointCloud(points, {column: labels}))
         else:
             np.savetxt(tmp_path / name, np.column_stack([points, labels]))
     found = data.describe(tmp_path, "segmentation")

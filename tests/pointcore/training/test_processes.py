@@ -64,9 +64,9 @@ def start_worker(task, tmp_path):
         cluster = {"worker": [f"localhost:{each.getsockname()[1]}" for each in (one, two)]}
     processes = []
 
-    def start(index):
+    def start(index, *more):
         config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
-        flags = [*task[0], f"--run_dir={tmp_path}", "--epochs=5"]
+        flags = [*task[0], f"--run_dir={tmp_path}", "--epochs=5", *more]
         processes.append(start_python("-m", "tools.train", *flags, TF_CONFIG=config))
         return processes[-1]
 
@@ -105,6 +105,17 @@ def test_two_workers_follow_one_and_a_killed_worker_rejoins(task, start_worker, 
     assert "Resuming from step" in output and "Finished at step 15" in output
     assert "Epoch" not in finish(worker)
     assert_follows(tmp_path, task[1])
+
+
+@pytest.mark.parametrize("task", ["upsampler"], indirect=True)
+def test_sigterm_to_one_worker_makes_the_other_save(task, start_worker, tmp_path):
+    flags = ["--steps_per_epoch=100000", "--checkpoint_every=100000"]
+    chief, worker = start_worker(0, *flags), start_worker(1, *flags)
+    assert any("Training" in line for line in chief.stderr)
+    worker.terminate()
+    assert worker.wait(120) == 130
+    with h5py.File(tmp_path / "last" / "weights.h5") as file:
+        assert 0 < file["progress/step"][()] < 100000
 
 
 def test_twenty_kills_at_random_moments_change_nothing(tmp_path):

@@ -1,0 +1,1 @@
+"""Pictures of clouds and results. matplotlib is imported only to draw one."""
