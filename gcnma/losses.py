@@ -90,8 +90,9 @@ class SurfaceChamfer(CloudLoss):
     Args:
         plane_weight: Weight of the mean distance to the nearest true point's tangent plane. The two
             terms scale differently, so it suits patches of radius 1.
-        core: Scores only this leading share of each cloud's rows, which `gcnma.data` orders from a
-            patch's centre outwards. A model scored on a patch's cut edge learns to grow real edges too.
+        core: Scores only this leading share of the predicted rows, and the true points that are nearest
+            to those. `gcnma.data` orders a patch from its centre outwards. A model scored on a patch's cut
+            edge learns to grow real edges too.
         forward_weight: Weight of the half that measures from the prediction. Along the surface, its pull
             towards one true point is noise.
         tail_weight: Weight of each half's cubic mean, which the worst holes and strays rule.
@@ -118,16 +119,20 @@ class SurfaceChamfer(CloudLoss):
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         truth, normals, (_, lengths) = split_truth(y_true)
-        inner_truth, inner_prediction = (cloud[:, : self._inner(size(cloud, 1))] for cloud in (truth, y_pred))
-        (forward,) = match(inner_prediction, truth, (None, lengths), "a_to_b")
-        (backward,) = match(inner_truth, y_pred, (self._inner(lengths), None), "a_to_b")
-        errors = self.forward_weight * forward.distances()
+        inner = tf.cast(tf.math.ceil(self.core * tf.cast(size(y_pred, 1), tf.float32)), tf.int32)
+        (forward,) = match(y_pred[:, :inner], truth, (None, lengths), "a_to_b")
+        (backward,) = match(truth, y_pred, (lengths, None), "a_to_b")
+        strays, holes = forward.distances(), backward.distances()
+        # Scoring a fixed part of the truth would pay the model to crowd that part, and leave seams in a scan.
+        scored = tf.cast(backward.nearest < inner, holes.dtype)
+
+        def over_truth(values: tf.Tensor) -> tf.Tensor:
+            return tf.math.divide_no_nan(backward.mean(values * scored), backward.mean(scored))
+
+        errors = self.forward_weight * strays
         if self.plane_weight:
             errors += self.plane_weight * forward.plane_distances(unit_normals(truth, normals, lengths))
-        loss = forward.mean(errors) + backward.mean(backward.distances())
-        for way in (forward, backward) if self.tail_weight else ():
-            loss += self.tail_weight * (way.mean(way.distances() ** 3) + NEGLIGIBLE**3) ** (1 / 3)
+        loss = forward.mean(errors) + over_truth(holes)
+        for cubes in (forward.mean(strays**3), over_truth(holes**3)) if self.tail_weight else ():
+            loss += self.tail_weight * (cubes + NEGLIGIBLE**3) ** (1 / 3)
         return tf.math.log(loss + NEGLIGIBLE) if self.log_loss else loss
-
-    def _inner(self, count: int | tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.math.ceil(self.core * tf.cast(count, tf.float32)), tf.int32)

@@ -11,9 +11,6 @@ from pointcore.scans import search_tree
 
 # A later pass needs the children of this many neighbours around the points that it works on.
 HALO = 32
-# The width of a patch's rim, in spacings. A wider one is a little more accurate, and a small cloud can
-# afford it.
-RIM, SMALL_RIM, SMALL_CLOUD = 2.0, 3.7, 10_000
 
 
 def families(
@@ -32,7 +29,6 @@ def families(
         anchored: For each pass, whether the points that it starts from stay among its new ones.
     """
     ratio, rows, passes = network.ratio, parents, len(anchored)
-    rim = SMALL_RIM if tree.n <= SMALL_CLOUD else RIM
     work = sum(ratio**done for done in range(passes))
 
     def advance_by(weight: float, share: float) -> None:
@@ -43,7 +39,7 @@ def families(
         halo = rows[:0] if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1]
         wanted = np.union1d(halo, rows)
         new = network.children(
-            tree, wanted, rim, anchored[done], functools.partial(advance_by, ratio**done / work)
+            tree, wanted, anchored[done], functools.partial(advance_by, ratio**done / work)
         )
         points = _spread_out(new, tree.data[wanted]).reshape(-1, 3)
         rows = (np.searchsorted(wanted, rows)[:, None] * ratio + np.arange(ratio)).ravel()

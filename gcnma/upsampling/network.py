@@ -36,21 +36,16 @@ class Network:
         _workers().submit(self._offsets, np.random.default_rng(0).random((1, self.patch_size, 3)), False)
 
     def children(
-        self,
-        tree: KDTree,
-        targets: np.ndarray,
-        rim: float,
-        anchored: bool,
-        advance: Callable[[float], object],
+        self, tree: KDTree, targets: np.ndarray, anchored: bool, advance: Callable[[float], object]
     ) -> np.ndarray:
         """Returns `(targets, ratio, 3)` new points: each target's own children.
 
         Args:
-            tree, targets, rim: As for `cover`, with the targets in rising order.
+            tree, targets: As for `cover`, with the targets in rising order.
             anchored: Asks a model with `anchors` to make each point its own first child.
             advance: Receives the share of the work that each batch was.
         """
-        patches = cover(tree, targets, self.patch_size, rim)
+        patches = cover(tree, targets, self.patch_size)
         offsets = np.empty((len(targets), self.ratio, 3))
 
         def run(start: int) -> float:

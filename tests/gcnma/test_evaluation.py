@@ -23,4 +23,4 @@ def test_repeating_the_input_gives_the_known_figures(real_data):
 
 def test_the_shipped_model_keeps_its_accuracy(real_data):
     mean = gcnma.evaluate(real_data / "pugan").mean
-    assert mean["cd"] <= 0.226e-3 and mean["hd"] <= 1.62e-3 and mean["p2f"] <= 0.63e-3
+    assert mean["cd"] <= 0.223e-3 and mean["hd"] <= 1.45e-3 and mean["p2f"] <= 0.62e-3

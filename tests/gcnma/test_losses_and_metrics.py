@@ -67,11 +67,23 @@ def test_surface_chamfer_weighs_its_halves_and_tails_and_takes_each_patchs_logar
     assert np.isfinite(value) and np.isfinite(tape.gradient(value, exact)).all()
 
 
-def test_surface_chamfer_does_not_score_the_rim_of_a_padded_patch():
-    astray = TRUTH.copy()
-    astray[:, 30:] += 9
-    assert compiled(losses.SurfaceChamfer(0, core=0.75), padded(TRUTH, 50)[0], astray) == 0
-    assert losses.SurfaceChamfer(0, core=0.8)(TRUTH, astray) > 1
+def test_surface_chamfer_scores_the_core_and_the_truth_that_is_nearest_to_it():
+    squares = literal.squared_distances(PREDICTED, TRUTH).numpy()
+    inner = 13  # Half of 25, rounded up.
+    holes = squares.min(axis=1).mean(axis=1, where=squares.argmin(axis=1) < inner)
+    expected = (squares[:, :inner].min(axis=2).mean(axis=1) + holes).mean()
+    loss = compiled(losses.SurfaceChamfer(0, core=0.5), padded(TRUTH, 50)[0], PREDICTED)
+    assert_allclose(loss, expected, rtol=1e-4)
+
+
+def test_surface_chamfer_does_not_pay_for_crowding_the_core():
+    def along_x(places):
+        return np.float32(places)[None, :, None] * np.float32([1, 0, 0])
+
+    points = tf.Variable(along_x(np.arange(10) * 4 + 1.5))
+    with tf.GradientTape() as tape:
+        loss = losses.SurfaceChamfer(0, core=0.5, forward_weight=0)(along_x(np.arange(44)), points)
+    assert_allclose(tape.gradient(loss, points), 0, atol=1e-6)
 
 
 def test_normal_consistency_flattens_a_rough_prediction():

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from gcnma import GCNMA, InputError, upsample
-from gcnma.upsampling import densifier
+from gcnma.upsampling import densifier, network, patching
 from tests.helpers import TINY, even, sphere
 
 BALL = even(sphere(8000), 1000)
@@ -118,6 +118,25 @@ def test_tiles_leave_no_seams(ratio, monkeypatch):
     ]
     (closest, widest), (usual_closest, usual_widest) = figures
     assert closest > 0.85 * usual_closest and widest < 1.08 * usual_widest
+
+
+def test_the_borders_of_cells_are_covered_as_well_as_their_insides(monkeypatch):
+    count, rng, cut = 4000, np.random.default_rng(0), []
+    sheet = even(rng.random((5 * count, 3)) * [1, 1, 0], count)
+
+    def recorded(tree, *arguments):
+        cut.append((tree.data, patching.cover(tree, *arguments)))
+        return cut[-1][1]
+
+    monkeypatch.setattr(network, "cover", recorded)
+    dense = upsample(sheet)
+    ((sites, patches),) = cut
+    cells = np.empty(count, int)
+    cells[patches.rows[patches.owned]] = np.nonzero(patches.owned)[0]
+    probes = rng.uniform(0.05, 0.95, (100_000, 3)) * [1, 1, 0]
+    first, second = cells[KDTree(sites / sites.max()).query(probes, 2)[1]].T
+    gaps = KDTree(dense).query(probes)[0] ** 2
+    assert gaps[first != second].mean() < 1.15 * gaps[first == second].mean()
 
 
 def test_any_model_gives_its_own_ratio():

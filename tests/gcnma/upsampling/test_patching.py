@@ -7,14 +7,14 @@ from gcnma.upsampling import patching
 from tests.helpers import normal
 
 
-@pytest.mark.parametrize(("count", "rim"), [(20, 2), (256, 2), (257, 2), (3000, 3.7), (12_000, 2)])
+@pytest.mark.parametrize("count", [20, 256, 257, 3000, 12_000])
 @pytest.mark.parametrize("power", [1, 5], ids=["even", "uneven"])
-def test_each_target_is_owned_once_by_a_patch_that_holds_its_nearest_neighbour(count, rim, power):
+def test_each_target_is_owned_once_by_a_patch_that_holds_its_nearest_neighbour(count, power):
     points = normal(count, 3).astype(np.float64) ** power
     targets = np.flatnonzero(points[:, 0] > -1)
-    patches = patching.cover(KDTree(points), targets, 256, rim)
+    patches = patching.cover(KDTree(points), targets, 256)
     assert_array_equal(np.sort(patches.rows[patches.owned]), targets)
-    assert patches.rows.size < (3 if rim > 2 else 1.7) * len(targets) + 2 * 256
+    assert patches.rows.size < 1.7 * len(targets) + 2 * 256
     nearest = KDTree(points).query(points, 2)[1][:, 1]
     held = [
         np.isin(nearest[rows[owned]], rows) for rows, owned in zip(patches.rows, patches.owned, strict=True)
