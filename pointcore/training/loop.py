@@ -103,13 +103,13 @@ class _StepWatcher(keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         self.run, self.progress, self.settings = run, progress, settings
-        self.bar, self.interrupted = bar, interrupted
+        self.bar, self.interrupted, self.first_step = bar, interrupted, progress.step
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         reseed(self.model, self.settings.seed, self.progress.step)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if self.progress.step == self.bar.initial:  # The time left must not be reckoned from the compiler's.
+        if self.progress.step == self.first_step:  # The time left must not be reckoned from the compiler's.
             self.bar.unpause()
             self.bar.set_description("Training")
         self.progress.step += 1

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import threading
 import time
 
 import h5py
@@ -70,9 +71,15 @@ def start_worker(task, tmp_path):
         processes.append(start_python("-m", "tools.train", *flags, TF_CONFIG=config))
         return processes[-1]
 
+    def kill_all():
+        for process in processes:
+            process.kill()
+
+    deadline = threading.Timer(300, kill_all)  # If one worker fails, the other waits for it for ever.
+    deadline.start()
     yield start
-    for process in processes:
-        process.kill()
+    deadline.cancel()
+    kill_all()
 
 
 def finish(process):
