@@ -1,5 +1,6 @@
 """What users stored with an earlier release. These files are never made again: a new format adds a folder."""
 
+import inspect
 import shutil
 
 import numpy as np
@@ -30,5 +31,7 @@ def test_a_run_folder_opens_and_resumes(folder, tmp_path, capsys):
 @every_format
 @pytest.mark.parametrize("name", ["layers", "gcnma"])
 def test_a_keras_file_opens(folder, name):
+    if IS_LEGACY and name == "layers" and "optional" not in inspect.signature(keras.Input).parameters:
+        pytest.skip("this tf-keras cannot read the input layer of the later one that wrote the file")
     model, arrays = keras.models.load_model(folder / f"{name}_{KERAS}.keras"), np.load(folder / "arrays.npz")
     assert_allclose(model(arrays["points"]), arrays[f"{name}_{KERAS}"], atol=1e-4)
