@@ -1,5 +1,6 @@
 """The examples in the README and docs, on small stand-ins for the files that they name."""
 
+import functools
 import importlib
 import re
 import shlex
@@ -7,6 +8,7 @@ import shlex
 import pytest
 import trimesh
 
+import gcnma
 from pointcore import io
 from tests.helpers import ROOT, even, sphere, write_shapes, write_test_folder
 from tools import table
@@ -30,6 +32,8 @@ def files(tmp_path, monkeypatch):
     (write_shapes(tmp_path / "MODELNET10", ["rod"]) / "rod").rename("MODELNET10/chair")
     (write_shapes(tmp_path / "MODELNET10", ["disc"]) / "disc").rename("MODELNET10/table")
     write_test_folder(tmp_path / "PUGAN_TEST")
+    few = {"batch_size": 2, "shape_points": (256,), "patches_per_shape": 2}
+    monkeypatch.setattr(gcnma.data, "load", functools.partial(gcnma.data.load, **few))
     # A table's rows take hours on sets that are not here. Its own tests train one.
     for name in ("PU1K/test", "modelnet40_normal_resampled"):
         (tmp_path / name).mkdir(parents=True)
