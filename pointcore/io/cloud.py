@@ -35,6 +35,9 @@ class PointCloud:
         crs: The coordinate system, as a `pyproj.CRS`, where the file states one.
         faces: `(F, 3)` rows of `points`, where those are the vertices of a mesh.
         las_header: A LAS file's header, whose grid, point format and records a LAS output keeps.
+        viewpoint: `(7,)` the sensor's position x, y, z and its rotation as a quaternion w, x, y, z.
+        no_data: By attribute, the value that stands for no measurement.
+        notes: What reading the file assumed, skipped or renamed, a sentence each.
     """
 
     points: np.ndarray
@@ -42,6 +45,9 @@ class PointCloud:
     crs: Any = None
     faces: np.ndarray | None = None
     las_header: Any = None
+    viewpoint: np.ndarray | None = None
+    no_data: dict[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.points = as_points(self.points)
