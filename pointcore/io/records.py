@@ -38,6 +38,11 @@ def field_names(cloud: PointCloud, longest: int | None = None) -> dict[str, str]
     return names
 
 
+def renamed(names: Mapping[str, str]) -> list[str]:
+    """Returns a sentence for each column, of a mapping like `field_names`, whose field has another name."""
+    return [f"{name!r} is written as {word!r}." for name, word in names.items() if word != name]
+
+
 def pack(columns: Mapping[str, np.ndarray], dtype: np.dtype[Any]) -> bytes:
     """Returns the columns, in order, as the bytes of rows of that type."""
     return np.rec.fromarrays(list(columns.values()), dtype=dtype).tobytes()
