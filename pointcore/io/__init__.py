@@ -7,15 +7,16 @@ from pathlib import Path
 from pointcore import atomic
 from pointcore.atomic import PathLike
 from pointcore.errors import InputError
-from pointcore.io import e57, las, mesh_files, npy, pcd, ply, positional, text, text_writer
+from pointcore.io import crs, e57, las, mesh_files, npy, pcd, ply, positional, text, text_writer
 from pointcore.io.cloud import PointCloud, Stream
+from pointcore.io.lost import Lost
 
 TEXT = (".csv", ".pts", ".pwn", ".txt", ".xyz")
 READERS: dict[str, Callable[[Path], PointCloud]] = {
     **{".las": las.read, ".laz": las.read, ".ply": ply.read, ".pcd": pcd.read, ".npy": npy.read},
     **dict.fromkeys(TEXT, text.read),
     ".e57": e57.read,
-    **dict.fromkeys((".obj", ".off", ".stl"), mesh_files.read),
+    **dict.fromkeys((".glb", ".obj", ".off", ".stl"), mesh_files.read),
 }
 WRITERS: dict[str, Callable[[Path, Stream], list[str]]] = {
     **{".las": las.write, ".laz": las.write, ".ply": ply.write, ".pcd": pcd.write, ".npy": npy.write},
@@ -30,13 +31,14 @@ def read(path: PathLike) -> PointCloud:
         return READERS[_suffix(path, READERS)](path)
 
 
-def write(path: PathLike, cloud: PointCloud | Stream) -> list[str]:
+def write(path: PathLike, cloud: PointCloud | Stream) -> Lost:
     """Writes a cloud, whole or not at all, and returns the names of what the format cannot hold."""
     check_writable(path)
     stream = cloud if isinstance(cloud, Stream) else Stream.of(cloud)
     with atomic.replacing(path) as draft:
         lost = WRITERS[Path(path).suffix.lower()](draft, stream)
-    return lost + ["the faces"] * (stream.like.faces is not None)
+    names = [*lost, *_unplaced(stream.like, Path(path).suffix.lower())]
+    return Lost(dict.fromkeys(names), getattr(lost, "notes", ()))
 
 
 def check_writable(path: PathLike) -> None:
@@ -67,9 +69,27 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {'it is a folder' if path.is_dir() else 'no such file'}.")
     try:
         yield
-    except Exception as error:
+    except MemoryError as error:
+        raise InputError(
+            f"Cannot read {path}: it does not fit in memory. Split it, or check that it is not damaged."
+        ) from error
+    except BaseException as error:
+        # A panic in a Rust library is no Exception, and its class cannot be imported.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(f"Cannot read {path}: {cause}") from error
+
+
+def _unplaced(cloud: PointCloud, suffix: str) -> list[str]:
+    """Returns what the cloud has besides its columns, and the format has no place for."""
+    extras = (
+        (crs.LOST, bool(cloud.crs), (".las", ".laz", ".ply")),
+        ("the viewpoint", cloud.viewpoint is not None, (".pcd",)),
+        ("the no-data values", bool(cloud.no_data), (".las", ".laz")),
+        ("the faces", cloud.faces is not None, ()),
+    )
+    return [name for name, present, formats in extras if present and suffix not in formats]
 
 
 def _suffix(path: Path, formats: Mapping[str, object]) -> str:

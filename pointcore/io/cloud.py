@@ -25,6 +25,11 @@ def as_points(points: Any) -> np.ndarray:
     return array
 
 
+def is_text(values: np.ndarray) -> bool:
+    """Says whether an attribute holds text: of fixed width, or as Python strings where one is very long."""
+    return values.dtype.kind in "UO"
+
+
 @dataclass
 class PointCloud:
     """Points, with what each carries.
