@@ -1,49 +1,73 @@
 """Brings the three axes of a scan to one unit of length."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from pointcore.clouds import distinct_rows
-from pointcore.io.crs import as_crs
-from pointcore.scans import search_tree
+from pointcore.degrees import Verdict, guess_units, on_globe
+from pointcore.errors import InputError
+from pointcore.io.crs import LOCAL, as_crs, is_local
 
 METRES_PER_DEGREE = 111_320.0
-SAMPLE, FEWEST = 50_000, 16
-# Read as lengths, degrees make a terrain steeper than this nearly everywhere.
-CLIFF = 200
-# Between neighbours on a map, a terrain's height mostly changes by under this share of its range.
-SMOOTH = 0.1
-# A forest's does not, but no real object is this many times taller than wide.
-NEEDLE = 1000
+FOR_DEGREES, FOR_LENGTHS = "`--crs=EPSG:4326` for degrees", f"`--crs={LOCAL}` for lengths"
 
 
-def units_of(points: np.ndarray, crs: Any = None) -> np.ndarray:
-    """Returns factors for x, y and z. They give metres from degrees, and otherwise the unit of x."""
+@dataclass(frozen=True)
+class Units:
+    """How a cloud's coordinates become lengths.
+
+    Attributes:
+        factors: `(3,)` for x, y and z. They give metres from degrees, and otherwise the unit of x.
+        notes: What was assumed, a sentence each.
+    """
+
+    factors: np.ndarray = field(default_factory=lambda: np.ones(3))
+    notes: tuple[str, ...] = ()
+
+
+def units_of(points: np.ndarray, crs: Any = None, name: str = "The cloud") -> Units:
+    """Takes the units from `crs`. Without one they are lengths, unless this can only be terrain in degrees.
+
+    Args:
+        points: `(N, 3)`, all finite.
+        crs: A coordinate system, `LOCAL` for plain lengths, or None.
+        name: What to call the cloud, if it may well be either and is refused.
+    """
+    if is_local(crs) or not len(points):
+        return Units()
     crs = as_crs(crs)
-    axes = crs.axis_info if crs else []
-    height_unit = axes[2].unit_conversion_factor if len(axes) == 3 else None
-    on_globe = (abs(points[:, :2]).max(axis=0) <= (360, 90)).all()
-    if on_globe and (crs.is_geographic if crs else _looks_geographic(points)):
-        latitude = np.radians((points[:, 1].min() + points[:, 1].max()) / 2)
-        return np.array(
-            [METRES_PER_DEGREE * max(np.cos(latitude), 1e-3), METRES_PER_DEGREE, height_unit or 1]
+    if crs is None or len(crs.axis_info) < 2:
+        return _guessed(points, name)
+    plan_unit, _, height_unit = [*(axis.unit_conversion_factor for axis in crs.axis_info), None][:3]
+    if not crs.is_geographic:
+        return Units(np.array([1, 1, (height_unit or plan_unit) / plan_unit]))
+    degrees = round(float(np.degrees(plan_unit)), 12)  # Some systems count in grads.
+    if on_globe(points, degrees):
+        return Units(_from_angles(points, degrees, height_unit or 1))
+    note = (
+        f"x and y cannot be longitude and latitude, as the coordinate system {crs.name} says, "
+        "so they were taken as lengths: give the true one with `--crs`."
+    )
+    return Units(notes=(note,))
+
+
+def _guessed(points: np.ndarray, name: str) -> Units:
+    verdict = guess_units(points)
+    if verdict is Verdict.EITHER:
+        raise InputError(
+            f"{name} has no coordinate system, and its x and y may well be either degrees or lengths: "
+            f"give {FOR_DEGREES}, or {FOR_LENGTHS} (`crs=` in Python)."
         )
-    if height_unit and not crs.is_geographic:
-        return np.array([1, 1, height_unit / axes[0].unit_conversion_factor])
-    return np.ones(3)
+    if verdict is Verdict.DEGREES:
+        note = f"x and y were taken as degrees, and z as metres: give {FOR_LENGTHS}."
+        return Units(_from_angles(points), (note,))
+    if verdict is Verdict.LEVEL:
+        return Units(notes=(f"x and y were taken as lengths: give {FOR_DEGREES}.",))
+    return Units()
 
 
-def _looks_geographic(points: np.ndarray) -> bool:
-    """A wall or a mast is steep too, but its height is no function of its place on the map."""
-    sample = points[:: len(points) // SAMPLE + 1]
-    width = np.ptp(sample[:, :2], axis=0).max()
-    if np.ptp(sample[:, 2]) <= width:
-        return False
-    sample = sample[distinct_rows(sample[:, :2])[0]]
-    if len(sample) < FEWEST:
-        return False
-    runs, nearest = search_tree(sample[:, :2]).query(sample[:, :2], [2], workers=-1)
-    height, rises = np.ptp(sample[:, 2]), abs(sample[:, 2] - sample[nearest[:, 0], 2])
-    steep = rises.any() and np.quantile((rises / runs[:, 0])[rises > 0], 0.25) > CLIFF
-    return bool(steep and (np.quantile(rises, 0.7) < SMOOTH * height or height > NEEDLE * width))
+def _from_angles(points: np.ndarray, degrees: float = 1, height_unit: float = 1) -> np.ndarray:
+    latitude = np.radians(degrees * (points[:, 1].min() + points[:, 1].max()) / 2)
+    metres = degrees * METRES_PER_DEGREE
+    return np.array([metres * max(np.cos(latitude), 1e-3), metres, height_unit])

@@ -104,7 +104,7 @@ def surfaces_of_file(path: Path, settings: PatchSettings, rng: np.random.Generat
         return
     points = cloud.points[valid_rows(cloud.points)]
     points = points[distinct_rows(points)[0]]
-    points = points * units_of(points, cloud.crs)
+    points = points * units_of(points, cloud.crs, str(path)).factors
     needed = settings.input_size * settings.truth_factor
     if len(points) < needed:
         raise InputError(f"{path} has {len(points)} distinct points; a patch's truth needs {needed}.")

@@ -33,7 +33,7 @@ class Sites:
         self.points, self.distinct = points, len(rows)
         _check_enough(len(rows), name)
         distinct = points[rows]
-        units, self.origin = units_of(distinct, crs), distinct.min(axis=0)
+        units, self.origin = units_of(distinct, crs, name).factors, distinct.min(axis=0)
         distinct -= self.origin
         distinct *= units
         sites, first, self.step = to_lattice(distinct)

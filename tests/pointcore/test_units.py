@@ -15,4 +15,4 @@ GRID = np.array([(x, 0, z) for x in range(20) for z in range(300)], float)
     ids=["ball", "mast", "wall", "floor", "gridded wall"],
 )
 def test_steep_objects_near_the_origin_are_not_taken_for_degrees(points):
-    assert_array_equal(units_of(points + 5), 1)
+    assert_array_equal(units_of(points + 5).factors, 1)

@@ -1,0 +1,101 @@
+"""Tells terrain in degrees from an object in lengths, for a cloud with no coordinate system.
+
+Read as lengths, such terrain is a needle far from the origin: 0.01 wide, 20 tall and 50 away. So is a mast,
+but a mast's height is no function of the place on the map.
+"""
+
+from enum import Enum, auto
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from pointcore.scans import search_tree
+
+SAMPLE, SHAPE_SAMPLE, FEWEST, NEIGHBOURS = 10_000, 2000, 16, 12
+# The Earth's deepest and highest, in metres or feet.
+HEIGHTS = 40_000
+# A tile's least width in degrees, about a metre, and the most that its length is of its width.
+NARROWEST, CORRIDOR = 1e-5, 200
+# Height over width, read as lengths. In degrees, TALL is 5 cm of relief in a kilometre, and NEEDLE 10 m.
+TALL, SLENDER, CLIFF, NEEDLE = 4, 20, 200, 1000
+# Distance from the origin over width.
+ASIDE, FAR, REMOTE = 10, 100, 1000
+# Roughness is 0 where height is a function of the place, and 1 where the place says nothing of it.
+SMOOTH, RANDOM = 0.5, 0.85
+
+
+class Verdict(Enum):
+    LENGTHS = auto()
+    DEGREES = auto()
+    EITHER = auto()
+    LEVEL = auto()  # It may be either, but has one height, and so is a plane in both.
+
+
+def on_globe(points: np.ndarray, degrees: float = 1) -> bool:
+    """Says whether x and y are in the range of longitude and latitude, in a unit of so many degrees."""
+    return all(abs(points[:, axis]).max() * degrees <= limit for axis, limit in enumerate((360, 90)))
+
+
+def guess_units(points: np.ndarray) -> Verdict:
+    if len(points) < FEWEST or not on_globe(points):
+        return Verdict.LENGTHS
+    sample = _without_outliers(points)
+    width, height = np.ptp(sample[:, :2], axis=0).max(), np.ptp(sample[:, 2])
+    if len(sample) < FEWEST or width < NARROWEST or abs(sample[:, 2]).max() > HEIGHTS:
+        return Verdict.LENGTHS
+    aspect, distance = height / width, abs(sample[:, :2]).max() / width
+    if not height and distance >= REMOTE:
+        return Verdict.LEVEL
+    if aspect < TALL or (distance < ASIDE and aspect < NEEDLE):
+        return Verdict.LENGTHS
+    return _by_shape(sample - sample.mean(axis=0), aspect, distance)
+
+
+def _by_shape(points: np.ndarray, aspect: float, distance: float) -> Verdict:
+    plan, heights = points[:, :2], points[:, 2]
+    length, breadth = np.linalg.svd(plan, compute_uv=False)
+    if length > CORRIDOR * breadth or _is_thin(plan):  # A wall, a wire or an upright tube.
+        return Verdict.LENGTHS
+    # A leaning column's height follows the place too, but what a plane leaves of it does not.
+    relief = heights - plan @ np.linalg.lstsq(plan, heights, rcond=None)[0]
+    is_plane = relief.std() < 1e-6 * heights.std()
+    roughness = 0 if is_plane else _roughness(plan, relief)
+    if roughness < SMOOTH:
+        if aspect >= CLIFF or distance >= REMOTE:
+            return Verdict.DEGREES
+        section = points @ np.linalg.svd(points, full_matrices=False)[2][1:].T
+        if aspect < SLENDER or _is_thin(section):  # A spire, or one side of a leaning pole.
+            return Verdict.LENGTHS
+        return Verdict.DEGREES if distance >= FAR else Verdict.EITHER
+    if distance < ASIDE or (aspect < NEEDLE and distance < REMOTE) or _is_thin(points):
+        return Verdict.LENGTHS
+    if roughness < RANDOM:  # A forest.
+        return Verdict.DEGREES
+    # What is left is noise about a plane: a field if it fills a rectangle, and otherwise a rod.
+    if length > 3 * breadth or ConvexHull(plan).volume < 0.85 * np.ptp(plan, axis=0).prod():
+        return Verdict.LENGTHS
+    return Verdict.DEGREES if aspect >= NEEDLE or _roughness(plan, heights) < RANDOM else Verdict.EITHER
+
+
+def _without_outliers(points: np.ndarray) -> np.ndarray:
+    """Returns a sample in random order, without the few points that would set its size."""
+    sample = points[np.random.default_rng(0).choice(len(points), min(len(points), SAMPLE), replace=False)]
+    low, high = np.quantile(sample, [0.02, 0.98], axis=0)
+    return sample[((sample >= 2 * low - high) & (sample <= 2 * high - low)).all(axis=1)]
+
+
+def _roughness(plan: np.ndarray, heights: np.ndarray) -> float:
+    """Returns how far apart in rank the heights of neighbours on the map are, over that of any two."""
+    ranks = np.searchsorted(np.sort(heights), heights)
+    pairs = search_tree(plan).query(plan, 2)[1]
+    return float(abs(ranks[pairs[:, 0]] - ranks[pairs[:, 1]]).mean() / (len(ranks) / 3))
+
+
+def _is_thin(points: np.ndarray) -> bool:
+    """Says whether points form curves in 2D, or sheets in 3D, once they are as wide in every direction."""
+    points, spread, _ = np.linalg.svd(points[:SHAPE_SAMPLE], full_matrices=False)
+    if spread[-1] < 1e-3 * spread[-2]:
+        return True
+    around = points[search_tree(points).query(points, NEIGHBOURS)[1]]
+    spreads = np.linalg.svd(around - around.mean(axis=1, keepdims=True), compute_uv=False)
+    return bool(np.mean(spreads[:, -1] <= 0.25 * spreads[:, -2]) > 0.75)
