@@ -20,6 +20,8 @@ NARROWEST, CORRIDOR = 1e-5, 200
 TALL, SLENDER, CLIFF, NEEDLE = 4, 20, 200, 1000
 # Distance from the origin over width.
 ASIDE, FAR, REMOTE = 10, 100, 1000
+# In degrees, little but the Gulf of Guinea is nearer.
+NEAR_ORIGIN = 10
 # Roughness is 0 where height is a function of the place, and 1 where the place says nothing of it.
 SMOOTH, RANDOM = 0.5, 0.85
 
@@ -48,10 +50,11 @@ def guess_units(points: np.ndarray) -> Verdict:
         return Verdict.LEVEL
     if aspect < TALL or (distance < ASIDE and aspect < NEEDLE):
         return Verdict.LENGTHS
-    return _by_shape(sample - sample.mean(axis=0), aspect, distance)
+    return _by_shape(sample, aspect, distance)
 
 
-def _by_shape(points: np.ndarray, aspect: float, distance: float) -> Verdict:
+def _by_shape(sample: np.ndarray, aspect: float, distance: float) -> Verdict:
+    points = sample - sample.mean(axis=0)
     plan, heights = points[:, :2], points[:, 2]
     length, breadth = np.linalg.svd(plan, compute_uv=False)
     if length > CORRIDOR * breadth or _is_thin(plan):  # A wall, a wire or an upright tube.
@@ -59,22 +62,26 @@ def _by_shape(points: np.ndarray, aspect: float, distance: float) -> Verdict:
     # A leaning column's height follows the place too, but what a plane leaves of it does not.
     relief = heights - plan @ np.linalg.lstsq(plan, heights, rcond=None)[0]
     is_plane = relief.std() < 1e-6 * heights.std()
+    section = points @ np.linalg.svd(points, full_matrices=False)[2][1:].T
+    if not is_plane and aspect < NEEDLE and _is_hollow(section):  # A pole, or one side of it.
+        return Verdict.LENGTHS
+    is_tile = length < 3 * breadth and ConvexHull(plan).volume > 0.85 * np.ptp(plan, axis=0).prod()
+    is_extreme = aspect >= (CLIFF if is_tile else NEEDLE) or distance >= REMOTE
     roughness = 0 if is_plane else _roughness(plan, relief)
     if roughness < SMOOTH:
-        if aspect >= CLIFF or distance >= REMOTE:
+        if is_extreme:
             return Verdict.DEGREES
-        section = points @ np.linalg.svd(points, full_matrices=False)[2][1:].T
-        if aspect < SLENDER or _is_thin(section):  # A spire, or one side of a leaning pole.
+        if aspect < SLENDER or not is_tile or _is_thin(section):  # A spire, or a leaning plank.
             return Verdict.LENGTHS
         return Verdict.DEGREES if distance >= FAR else Verdict.EITHER
-    if distance < ASIDE or (aspect < NEEDLE and distance < REMOTE) or _is_thin(points):
+    if distance < ASIDE or not is_extreme or _is_thin(points):
         return Verdict.LENGTHS
-    if roughness < RANDOM:  # A forest.
+    if roughness < RANDOM or (is_tile and _roughness(plan, heights) < RANDOM):  # A forest, or a rough slope.
         return Verdict.DEGREES
-    # What is left is noise about a plane: a field if it fills a rectangle, and otherwise a rod.
-    if length > 3 * breadth or ConvexHull(plan).volume < 0.85 * np.ptp(plan, axis=0).prod():
+    # What is left is noise alone: a level field, or a solid rod.
+    if not is_tile or abs(sample[:, :2]).max() < NEAR_ORIGIN:
         return Verdict.LENGTHS
-    return Verdict.DEGREES if aspect >= NEEDLE or _roughness(plan, heights) < RANDOM else Verdict.EITHER
+    return Verdict.DEGREES if aspect >= NEEDLE else Verdict.EITHER
 
 
 def _without_outliers(points: np.ndarray) -> np.ndarray:
@@ -99,3 +106,8 @@ def _is_thin(points: np.ndarray) -> bool:
     around = points[search_tree(points).query(points, NEIGHBOURS)[1]]
     spreads = np.linalg.svd(around - around.mean(axis=1, keepdims=True), compute_uv=False)
     return bool(np.mean(spreads[:, -1] <= 0.25 * spreads[:, -2]) > 0.75)
+
+
+def _is_hollow(section: np.ndarray) -> bool:
+    """Says whether points keep away from their centre. Those that fill a square come twice as near."""
+    return bool(np.quantile(np.linalg.norm(section / section.std(axis=0), axis=1), 0.05) > 0.85)

@@ -27,6 +27,8 @@ SAME_SIDE = 0.7
 def blend(source: PointCloud, points: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> PointCloud:
     """Averages colours, intensities and normals, and copies all else from the heaviest neighbour.
 
+    A no-data value is never averaged. A point whose neighbours all have it gets it too.
+
     Args:
         points: `(N, 3)`.
         rows, weights: `(N, k)`: each point's neighbours in `source`, and what each counts for.
@@ -34,16 +36,24 @@ def blend(source: PointCloud, points: np.ndarray, rows: np.ndarray, weights: np.
     dense = replace(source.take(rows[np.arange(len(rows)), weights.argmax(axis=1)]), points=points)
     for name, values in source.attributes.items():
         if meaning(name) in CONTINUOUS and values.dtype.kind in "iuf":
-            mean = _mean(values[rows].astype(np.float64), weights)
-            dense.attributes[name] = (mean if values.dtype.kind == "f" else np.rint(mean)).astype(
-                values.dtype
-            )
+            mean = _mean(_measured(source, name, rows), weights)
+            mean = mean if values.dtype.kind == "f" else np.rint(mean)
+            np.copyto(dense.attributes[name], mean, "unsafe", np.isfinite(mean))
     if names := find_all(source.attributes, NORMAL):
-        around = np.stack([source.attributes[name][rows] for name in names], axis=-1, dtype=np.float64)
+        around = np.stack([_measured(source, name, rows) for name in names], axis=-1)
         normals = _normals(around, weights, source.points, rows)
         for name, values in zip(names, normals.T, strict=True):
             dense.attributes[name] = values.astype(np.result_type(source.attributes[name], np.float32))
     return dense
+
+
+def _measured(source: PointCloud, name: str, rows: np.ndarray) -> np.ndarray:
+    """Returns an attribute at those rows, with NaN for its no-data value."""
+    values = source.attributes[name][rows]
+    measured = values.astype(np.float64)
+    if name in source.no_data:
+        measured[values == source.no_data[name]] = np.nan
+    return measured
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ def choose_grid(stream: Stream) -> tuple[np.ndarray, np.ndarray, bool]:
     """
     header = stream.like.las_header
     scales, offsets = (
-        (np.full(3, USUAL_SCALE), np.zeros(3)) if header is None else (header.scales, header.offsets)
+        (np.full(3, USUAL_SCALE), np.zeros(3)) if header is None else (abs(header.scales), header.offsets)
     )
     points = stream.like.points if len(stream.like) else offsets[None]
     axes = zip(points.T, scales, offsets, stream.margin, stream.resolution, strict=True)
@@ -46,5 +46,5 @@ def _axis(
         if best[2] and scale <= resolution:
             break
     if best is None:
-        raise InputError("LAS cannot hold coordinates as large as these.")
+        raise InputError("LAS cannot hold coordinates as large as these: write PLY.")
     return best
