@@ -1,34 +1,82 @@
 """Reading and writing point clouds. The format follows the file's extension."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from pointcore import atomic
 from pointcore.atomic import PathLike
 from pointcore.errors import InputError
-from pointcore.io import crs, e57, las, mesh_files, npy, pcd, ply, positional, text, text_writer
+from pointcore.io import (
+    crs,
+    e57,
+    las,
+    mesh_files,
+    npy,
+    npz,
+    pcd,
+    ply,
+    positional,
+    pts,
+    ptx,
+    recognising,
+    sweep,
+    text,
+    text_writer,
+)
 from pointcore.io.cloud import PointCloud, Stream
 from pointcore.io.lost import Lost
+from pointcore.io.names import axis_names
 
 TEXT = (".csv", ".pts", ".pwn", ".txt", ".xyz")
+# These formats may lack names for their columns, so their readers take the user's.
+NAMEABLE: dict[str, Callable[..., PointCloud]] = {
+    **dict.fromkeys((*TEXT, ".asc", *text.FIXED), text.read),
+    **{".npy": npy.read, ".npz": npz.read, ".bin": sweep.read},
+}
 READERS: dict[str, Callable[[Path], PointCloud]] = {
-    **{".las": las.read, ".laz": las.read, ".ply": ply.read, ".pcd": pcd.read, ".npy": npy.read},
-    **dict.fromkeys(TEXT, text.read),
-    ".e57": e57.read,
+    **{".las": las.read, ".laz": las.read, ".ply": ply.read, ".pcd": pcd.read},
+    **NAMEABLE,
+    **{".e57": e57.read, ".ptx": ptx.read},
     **dict.fromkeys((".glb", ".obj", ".off", ".stl"), mesh_files.read),
 }
 WRITERS: dict[str, Callable[[Path, Stream], list[str]]] = {
     **{".las": las.write, ".laz": las.write, ".ply": ply.write, ".pcd": pcd.write, ".npy": npy.write},
     **dict.fromkeys(TEXT, text_writer.write),
+    ".pts": pts.write,
+}
+RECOGNISERS: dict[str, Callable[[Path], bool]] = {
+    **dict.fromkeys((".las", ".laz"), recognising.is_las),
+    **{".ply": recognising.is_ply, ".pcd": recognising.is_pcd, ".npy": recognising.is_npy},
+    **dict.fromkeys(TEXT, recognising.is_text),
 }
 
 
-def read(path: PathLike) -> PointCloud:
-    """Returns every row of a file, invalid ones included. A mesh gives its vertices and `faces`."""
+def read(path: PathLike, columns: Sequence[str] | None = None) -> PointCloud:
+    """Returns every row of a file, invalid ones included. A mesh gives its vertices and `faces`.
+
+    Args:
+        columns: Names for the columns of text, NPY, NPZ or BIN, from the left, such as
+            `["id", "y", "x", "z"]`. They replace those of a header. BIN needs one for every column.
+    """
     path = Path(path)
     with reading(path):
-        return READERS[_suffix(path, READERS)](path)
+        suffix = _suffix(path, READERS)
+        if columns is None:
+            return READERS[suffix](path)
+        if suffix not in NAMEABLE:
+            raise InputError(f"{suffix} names its own columns: leave out --columns.")
+        return NAMEABLE[suffix](path, _checked(columns))
+
+
+def holds_cloud(path: PathLike) -> bool:
+    """Says, from its head alone, whether a file is a cloud of the kind that `write` would put there."""
+    path = Path(path)
+    try:
+        with reading(path):
+            return RECOGNISERS[_suffix(path, RECOGNISERS)](path)
+    except InputError:
+        return False
 
 
 def write(path: PathLike, cloud: PointCloud | Stream) -> Lost:
@@ -52,9 +100,9 @@ def check_writable(path: PathLike) -> None:
 def names_its_columns(path: PathLike, cloud: PointCloud) -> bool:
     """Says whether this cloud's file will have named fields, so that one more would disturb no reader."""
     suffix = Path(path).suffix.lower()
-    return suffix != ".pts" and (
-        suffix not in (".npy", ".pwn", ".txt", ".xyz") or not positional.suffices(cloud)
-    )
+    if suffix == ".npy":
+        return not npy.is_plain(cloud)
+    return suffix != ".pts" and (suffix not in (".pwn", ".txt", ".xyz") or not positional.suffices(cloud))
 
 
 def output_suffix(path: Path, kept: Collection[str] = WRITERS) -> str:
@@ -79,6 +127,13 @@ def reading(path: Path) -> Iterator[None]:
             raise
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(f"Cannot read {path}: {cause}") from error
+
+
+def _checked(columns: Sequence[str]) -> list[str]:
+    names = [str(name).strip() for name in (columns.split(",") if isinstance(columns, str) else columns)]
+    if len(set(filled := positional.filled(names))) < len(names) or not axis_names(filled):
+        raise InputError(f"--columns={','.join(names)} must have x, y and z, and each name once.")
+    return names
 
 
 def _unplaced(cloud: PointCloud, suffix: str) -> list[str]:

@@ -1,17 +1,19 @@
 """A cloud as files hold it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from pointcore.errors import InputError
-from pointcore.io.names import AXES, axis_names
+from pointcore.io.names import AXES, axis_names, axis_notes
 
 # A format may round this many times coarser than `Stream.resolution`, to keep something else.
 SLACK = 8
+# NumPy pads all of a column's text to its longest cell. Past this length, Python strings are used.
+LONGEST_PADDED = 64
 
 
 def as_points(points: Any) -> np.ndarray:
@@ -28,6 +30,17 @@ def as_points(points: Any) -> np.ndarray:
 def is_text(values: np.ndarray) -> bool:
     """Says whether an attribute holds text: of fixed width, or as Python strings where one is very long."""
     return values.dtype.kind in "UO"
+
+
+def as_text(cells: Sequence[str]) -> np.ndarray:
+    longest = max(map(len, cells), default=0)
+    return np.array(cells, f"U{max(longest, 1)}" if longest <= LONGEST_PADDED else object)
+
+
+def _is_attribute(values: np.ndarray) -> bool:
+    if values.dtype.kind == "O":
+        return all(issubclass(kind, str) for kind in set(map(type, values)))
+    return values.dtype.kind in "biufU"
 
 
 @dataclass
@@ -58,8 +71,10 @@ class PointCloud:
         self.points = as_points(self.points)
         self.attributes = {name: np.asarray(values) for name, values in self.attributes.items()}
         for name, values in self.attributes.items():
-            if name in AXES or values.shape != (len(self),) or values.dtype.kind not in "biufU":
+            if name in AXES or values.shape != (len(self),) or not _is_attribute(values):
                 raise InputError(f"Attribute {name!r} must be one value per point, and not a coordinate.")
+            if values.dtype.kind == "U" and values.itemsize > np.dtype(("U", LONGEST_PADDED)).itemsize:
+                self.attributes[name] = as_text(values.tolist())
         if self.faces is not None and not 0 <= self.faces.min() <= self.faces.max() < len(self):
             raise InputError(f"A face names a vertex that is not among the {len(self)}.")
 
@@ -75,6 +90,7 @@ class PointCloud:
         if axes is None or len(set(names)) < len(names):
             raise InputError(f"it needs x, y and z, and each column once, but has {', '.join(names)}.")
         table = {name: np.array(values, values.dtype.newbyteorder("=")) for name, values in pairs}
+        fields["notes"] = (*axis_notes(axes), *fields.get("notes", ()))
         return cls(np.stack([table.pop(axis) for axis in axes], axis=1), table, **fields)
 
     @classmethod

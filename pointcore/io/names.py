@@ -13,6 +13,13 @@ AXIS_SPELLINGS = (
     ("y", "northing", "north", "latitude", "lat"),
     ("z", "elevation", "elev", "altitude", "alt", "height"),
 )
+# These count only where the usual spellings do not give all three: a column "n" or "h" may be anything.
+OTHER_HORIZONTAL = (("e", "n"), ("rechtswert", "hochwert"), ("ost", "nord"))
+OTHER_VERTICAL = ("h", "ht", "el", "rl", "u", "up", "level", "höhe", "hoehe", "depth")
+# A lone column after x and y is z, unless it is one of these.
+NO_HEIGHT = ("id", "fid", "index", "name", "point", "code", "label", "classification", "intensity", "time")
+# What stands before or after an axis, as in "pos_x", "X_m" and "LON_CENTRE", or before its number.
+AFFIX = "(points?|pos(ition)?|coord(inate)?s?|xyz|cent(re|er)|world|local|global|utm|[mc]?m|ft|deg)"
 SYNONYMS = {
     **dict(zip("rgb", COLOUR, strict=True)),
     **{f"{kind}{name}": name for kind in ("diffuse", "color") for name in COLOUR},
@@ -41,11 +48,32 @@ def find_all(names: Iterable[str], wanted: Sequence[str]) -> list[str] | None:
 
 def axis_names(names: Sequence[str]) -> list[str] | None:
     """Returns the names of the three coordinates, if there is one of each."""
-    axes = []
-    for spellings in AXIS_SPELLINGS:
-        matches = ([name for name in names if meaning(name) == spelling] for spelling in spellings)
-        found = next(filter(None, matches), [])
-        if len(found) != 1:
-            return None
-        axes += found
-    return axes
+    meanings = [meaning(name) for name in names]
+
+    def first(patterns: Iterable[str]) -> str | None:
+        for pattern in patterns:
+            found = [name for name, word in zip(names, meanings, strict=True) if re.fullmatch(pattern, word)]
+            if found:
+                found = [name for name in found if name == pattern] or found
+                return found[0] if len(found) == 1 else None
+        return None
+
+    x, y, z = (
+        first([*words, *(f"{AFFIX}{word}|{word}{AFFIX}" for word in words), f"{AFFIX}{number}"])
+        for number, words in enumerate(AXIS_SPELLINGS)
+    )
+    for east, north in OTHER_HORIZONTAL:
+        if not (x or y):
+            x, y = first([east]), first([north])
+            x, y = (x, y) if x and y else (None, None)
+    if x and y and not z:
+        others = [name for name in names if name not in (x, y)]
+        lone = others == [names[-1]] and meaning(others[0]) not in NO_HEIGHT
+        z = others[0] if lone else first(OTHER_VERTICAL)
+    return [x, y, z] if x and y and z else None
+
+
+def axis_notes(axes: Sequence[str]) -> tuple[str, ...]:
+    """Returns a note on which columns were taken for the coordinates, unless their names leave no doubt."""
+    usual = all(meaning(name) in words for name, words in zip(axes, AXIS_SPELLINGS, strict=True))
+    return () if usual else (f"{', '.join(map(repr, axes))} were taken as x, y, z.",)

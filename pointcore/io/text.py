@@ -1,148 +1,122 @@
 """Reading delimited text: a row for each point, under optional titles, a count and column names."""
 
-import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pointcore.errors import InputError
 from pointcore.io import positional, records
-from pointcore.io.cloud import PointCloud
-from pointcore.io.names import AXES, COLOUR, axis_names, meaning
-from pointcore.io.text_layout import (
-    COMMENT,
-    DELIMITERS,
-    NO_DATA,
-    NUMBER,
-    SAMPLED_LINES,
-    Layout,
-    count_numbers,
-    fields_of,
-    find_layout,
-)
+from pointcore.io.cloud import PointCloud, is_text
+from pointcore.io.decoding import decode
+from pointcore.io.names import AXES, COLOUR, NORMAL, axis_names, meaning
+from pointcore.io.text_cells import Cells
+from pointcore.io.text_head import Head, read_head
+from pointcore.io.text_layout import NUMBER, count_numbers
 
-# A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
-FORMULA = r"'*[-=+@\t\r]"
-GUARD = f"^'(?={FORMULA})"
+# Open3D's formats, whose extensions name their columns.
+FIXED = {".xyzn": (*AXES, *NORMAL), ".xyzrgb": (*AXES, *COLOUR)}
+# These are numbers even when padded with zeros.
+MEASURES = (*COLOUR, *NORMAL, "intensity", "classification")
+SCAN_COUNT = re.compile(r"\n *(\d+) *(?=\n)")
 
 
-def read(path: Path) -> PointCloud:
-    text = path.read_text(encoding="utf-8-sig")
-    head = text.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]
-    layout = find_layout(head)
-    if layout is None:
-        if (
-            any(not NO_DATA.match(line) for line in head[1:])
-            or count_numbers(re.split(r"[\s,;]+", head[0])) > 1
-        ):
-            raise InputError("a point needs three columns of numbers, and no row has them.")
-        return PointCloud(np.empty((0, 3)))
-    start = next(n for n, line in enumerate(head) if not NO_DATA.match(line) and layout.is_row(line))
-    is_pts = path.suffix.lower() == ".pts"
-    counts = [int(line) for line in head[:start][-1:] if line.strip().isdigit()]
-    if is_pts:  # Each further scan has a count line of its own.
-        text = re.sub(r"\n *\d+ *(?=\n)", "\n", text)
-    columns = _columns(text, start, layout)
-    records.check_length(sum(counts), len(columns[0]))
+def read(path: Path, given: Sequence[str] | None = None) -> PointCloud:
+    content, suffix = path.read_bytes(), path.suffix.lower()
+    text = decode(content)
+    single_byte = not text.isascii() and len(text) == len(content)
+    notes = ["It is not UTF-8, so its text was read as Windows-1252."] * single_byte
+    del content
+    text = with_newlines(text)
+    head = read_head(text)
+    if head.layout is None:
+        names = positional.filled(given or head.names or AXES)
+        return positional.named(names, [np.empty(0)] * len(names))
+    body, counts = text[sum(map(len, head.above)) :], head.counts
+    del text
+    scanner = suffix == ".pts" and bool(counts)
+    if scanner:  # Each further scan has a count line of its own.
+        parts = SCAN_COUNT.split(body)
+        body, counts = "".join(parts[::2]), [*counts, *map(int, parts[1::2])]
+    repeats = body.count(f"\n{head.header}") if head.header else 0  # Files that were joined end to end.
+    cells = Cells(body.replace(f"\n{head.header}", "\n") if repeats else body, head.layout, head.rows)
+    records.check_length(sum(counts), len(cells.columns[0]))
 
-    names = _header(head[:start], layout.delimiter, len(columns))
-    if names:
-        columns += [np.full(len(columns[0]), np.nan)] * (len(names) - len(columns))
-    axes = [names.index(name) for name in axis_names(names) or ()] or _unnamed_axes(columns)
-    for axis in axes:
-        _check_numbers(columns[axis])
+    names = _stated_names(head, len(cells.columns), given, suffix)
     if not names:
-        rest = [values for number, values in enumerate(columns) if number not in axes]
-        return positional.to_cloud([*(columns[axis] for axis in axes), *rest], is_pts)
-    channels = [number for number, name in enumerate(names) if meaning(name) in COLOUR]
-    if positional.is_colour([columns[number] for number in channels]):
-        for number in channels:
-            columns[number] = columns[number].astype(np.uint8)
-    return PointCloud.from_columns(zip(names, columns, strict=True))
+        names = positional.guess(cells.columns, _first_of_numbers(cells.columns), scanner)
+        notes += positional.guessed(names)
+    axes = axis_names(names) or ()
+    held = list(enumerate(names[: len(cells.columns)]))
+    cells.keep_codes(place for place, name in held if name not in axes and meaning(name) not in MEASURES)
+    for place, name in held:
+        if name in axes:
+            _check_numbers(cells.columns[place])
+    empty = [np.full(len(cells.columns[0]), np.nan)] * (len(names) - len(cells.columns))
+    cloud = positional.named(names, cells.columns + empty)
+    if scanner and not (given or head.names):
+        _drop_blank_intensity(cloud)
+    if suffix == ".xyzrgb":
+        _scale_colour(cloud)
+    if skipped := len(head.titles) + cells.skipped + repeats:
+        lines = "1 line that holds" if skipped == 1 else f"{skipped:,} lines that hold"
+        notes.append(f"Skipped {lines} no point.")
+    cloud.notes += tuple(notes)
+    return cloud
 
 
-def _columns(text: str, start: int, layout: Layout) -> list[np.ndarray]:
-    import pandas
-
-    if re.search(rf"\n{COMMENT}", text):
-        text = re.sub(rf"(?m)^{COMMENT}.*", "", text)
-    body = text.split("\n", start)[-1]
-    sample = [fields_of(line, layout.delimiter) for line in body.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]]
-    numbers = [field for fields in sample for field in fields if NUMBER.fullmatch(field)]
-    commas, dots = (next((field for field in numbers if mark in field), None) for mark in ",.")
-    if commas and dots:
-        raise InputError(f"{commas!r} may hold a decimal comma or a thousands separator: remove the latter.")
-    table = pandas.read_csv(
-        io.StringIO(body),
-        sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
-        header=None,
-        decimal="," if commas else ".",
-        skipinitialspace=layout.delimiter != "\t",
-        low_memory=False,
-        keep_default_na=False,
-        na_values=["", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "#N/A"],
-    )
-    blank = table.isna()
-    if blank.iloc[:, layout.width - 1].any():  # The library takes a short row for one with empty cells.
-        _check_widths(body, layout)
-    if layout.delimiter != " " and "nan" not in body.lower():
-        table, blank = table[~blank.all(axis=1)], blank[~blank.all(axis=1)]
-    width = max(layout.width, np.flatnonzero(~blank.all(axis=0)).max(initial=0) + 1)
-    return [_values(table[column]) for column in table.columns[:width]]
+def with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _check_widths(body: str, layout: Layout) -> None:
-    for line in body.splitlines():
-        written = len(line.split(None if layout.delimiter == " " else layout.delimiter))
-        if written < layout.width and not NO_DATA.match(line):
-            raise InputError(f"the row {line!r} lacks columns: it is cut short, or is a note.")
-
-
-def _values(column: Any) -> np.ndarray:
-    if column.dtype.kind not in "biuf":
-        return column.fillna("").astype(str).str.replace(GUARD, "", regex=True).to_numpy(str)
-    values = column.to_numpy()
-    whole = values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all()
-    return values.astype(np.int64) if whole else values
-
-
-def _header(lines: list[str], delimiter: str, width: int) -> list[str]:
-    """Returns the column names from the last leading line that has the coordinates among them."""
-    for line in reversed(lines):
-        line = re.sub(r"\s+(?=[(\[])", "", line.lstrip("#/% "))  # A unit stays with its name.
-        for each in dict.fromkeys([delimiter, *DELIMITERS]):
-            names = [re.sub(GUARD, "", name) for name in fields_of(line, each)]
-            if axis_names(names):
-                if len(names) < width or (len(names) > width and delimiter == " "):
-                    raise InputError(f"the header names {len(names)} columns, but the rows have {width}.")
-                return [name or f"{positional.UNNAMED}{number + 1}" for number, name in enumerate(names)]
-    for line in [line for line in lines if line.strip()][-1:]:
-        fields = fields_of(line, delimiter)
-        if len(fields) == width > len(AXES) and not count_numbers(fields) and not NO_DATA.match(line):
-            raise InputError(f"the header {line!r} does not say which columns are x, y and z.")
-    return []
-
-
-def _unnamed_axes(columns: list[np.ndarray]) -> list[int]:
-    """Takes the first three columns, after any that hold nothing but text."""
-    first = next(
-        n for n, values in enumerate(columns) if values.dtype.kind != "U" or count_numbers(values[:9])
-    )
-    leading = columns[first]
-    counts_rows = leading.dtype.kind == "i" and len(leading) > 2 and (np.diff(leading) == 1).all()
-    if counts_rows and len(columns) > first + len(AXES):
+def _stated_names(head: Head, width: int, given: Sequence[str] | None, suffix: str) -> list[str]:
+    """Returns the names that the user, the header or the extension gives, if any of them does."""
+    names = head.names
+    # Only a delimiter other than a space can leave the last columns empty.
+    fits = len(names) == width or (len(names) > width and head.layout and head.layout.delimiter != " ")
+    if given:
+        return positional.given_names(given, names if fits else [""] * width)
+    if names and not axis_names(names):
         raise InputError(
-            "its first column may be x or may number the rows: add a line of names with x, y, z."
+            f"the header {head.header.strip()[:80]!r} does not say which columns are x, y and z: "
+            f"{positional.REMEDY}."
         )
-    return list(range(first, first + len(AXES)))
+    if names and not fits:
+        raise InputError(
+            f"the header names {len(names)} columns, but the rows have {width}: {positional.REMEDY}."
+        )
+    return positional.filled(names or (FIXED[suffix] if width == len(FIXED.get(suffix, ())) else ()))
+
+
+def _first_of_numbers(columns: list[np.ndarray]) -> int:
+    """Returns the place of the first column that is not just text. A few bad cells are reported later."""
+    numeric = (not is_text(values) or count_numbers(values[:9]) > 0 for values in columns)
+    return next((place for place, is_numeric in enumerate(numeric) if is_numeric), 0)
 
 
 def _check_numbers(values: np.ndarray) -> None:
-    if values.dtype.kind in "Ub":
-        texts = values.astype(str).tolist()
+    if is_text(values):
+        texts = values.tolist()
         row = next((n for n, text in enumerate(texts) if text and not NUMBER.fullmatch(text)), None)
         if row is None:
             raise InputError("its coordinates mix decimal commas, decimal points or thousands separators.")
-        raise InputError(f"row {row + 1} of the data has {texts[row]!r} for a coordinate.")
+        raise InputError(
+            f"row {row + 1} of the data has {texts[row][:80]!r} for a coordinate: correct it, or "
+            f"{positional.REMEDY}."
+        )
+
+
+def _drop_blank_intensity(cloud: PointCloud) -> None:
+    """PTS has no colour without an intensity before it, so writers fill that with zeros."""
+    if {"intensity", "red"} <= cloud.attributes.keys() and (cloud.attributes["intensity"] == 0).all():
+        del cloud.attributes["intensity"]
+
+
+def _scale_colour(cloud: PointCloud) -> None:
+    """Open3D writes each byte of a colour as a fraction of 255."""
+    channels = {name: cloud.attributes[name] for name in COLOUR if name in cloud.attributes}
+    if all(not is_text(values) and ((values >= 0) & (values <= 1)).all() for values in channels.values()):
+        cloud.attributes |= {
+            name: np.rint(255.0 * values).astype(np.uint8) for name, values in channels.items()
+        }
