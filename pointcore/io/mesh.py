@@ -12,9 +12,12 @@ from pointcore.io import read
 from pointcore.io.blending import blend
 from pointcore.io.cloud import PointCloud
 from pointcore.io.names import NORMAL, find_all
+from pointcore.io.precision import MAP_SIZED
 
-MESH_SUFFIXES = (".obj", ".off", ".ply", ".stl")
+MESH_SUFFIXES = (".glb", ".obj", ".off", ".ply", ".stl")
 MESH_SAMPLES = 16384
+# Samples are float32, which every program reads, if its step is below this share of the mesh's size.
+NEGLIGIBLE = 1e-6
 
 
 def as_mesh(cloud: PointCloud, source: object) -> Any:
@@ -49,8 +52,12 @@ def on_surface(cloud: PointCloud, source: object, count: int, oversampling: int 
     normals = find_all(cloud.attributes, NORMAL) or NORMAL
     others = {name: values for name, values in cloud.attributes.items() if name not in normals}
     corners = replace(cloud, attributes=others)
-    sample = blend(corners, bare.points, mesh.faces[faces], np.nan_to_num(weights, nan=1 / 3))
+    fine = np.finfo(np.float32).eps * abs(bare.points).max() < NEGLIGIBLE * np.ptp(bare.points, axis=0).max()
+    points = bare.points.astype(np.float32) if fine and abs(bare.points).max() < MAP_SIZED else bare.points
+    sample = blend(corners, points, mesh.faces[faces], np.nan_to_num(weights, nan=1 / 3))
     sample.attributes |= dict(zip(normals, bare.attributes.values(), strict=True))
+    if unused := len(cloud) - len(np.unique(mesh.faces)):
+        sample.notes += (f"Left out {unused:,} vertices that are in no face.",)
     return sample
 
 

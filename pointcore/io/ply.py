@@ -1,68 +1,87 @@
 """PLY: vertices, their properties, and faces. The coordinate system travels in comments."""
 
-import re
 import textwrap
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
-from plyfile import PlyData, PlyElement, PlyElementParseError, PlyProperty
 
 from pointcore.errors import InputError
-from pointcore.io import records
-from pointcore.io.cloud import PointCloud, Stream
+from pointcore.io import fields, ply_elements, records, rows
+from pointcore.io.cloud import PointCloud, Stream, split
 from pointcore.io.crs import as_crs
+from pointcore.io.lost import Lost
+from pointcore.io.names import axis_names
+from pointcore.io.ply_elements import Element, Lists
+from pointcore.io.polygons import with_faces
 
 CRS_COMMENT = "crs "
 CORNERS = ("vertex_indices", "vertex_index")
+DOUBLES = "Coordinates stay float64, since float32 would round them. PCL's point types cannot read them."
 
 
 def read(path: Path) -> PointCloud:
-    header = records.header_text(path).partition("end_header")[0]
-    records.check_length(sum(map(int, re.findall(r"(?m)^element \S+ +(\d+)", header))), path.stat().st_size)
-    try:  # Faces that are all triangles need no loop over them.
-        data = PlyData.read(path, known_list_len={"face": dict.fromkeys(CORNERS, 3)})
-    except PlyElementParseError:
-        data = PlyData.read(path)
-    if "vertex" not in data:
-        raise InputError("it has no vertex element.")
-    crs = "".join(line.removeprefix(CRS_COMMENT) for line in data.comments if line.startswith(CRS_COMMENT))
-    return PointCloud.from_records(data["vertex"].data, crs=as_crs(unquote(crs)), faces=_triangles(data))
+    file = ply_elements.parse(rows.content_of(path))
+    elements = {element.name: element for element in reversed(file.elements)}
+    if "vertex" not in elements:
+        raise InputError("it has no vertex element. Export it again, with its points.")
+    columns, notes = _vertex_columns(elements["vertex"], file.is_text)
+    crs = "".join(line.removeprefix(CRS_COMMENT) for line in file.comments if line.startswith(CRS_COMMENT))
+    cloud = PointCloud.from_columns(columns, crs=as_crs(unquote(crs)))
+    cloud.notes += (*file.notes, *notes)
+    faces = elements.get("face", Element("face", 0))
+    for each, column in zip(faces.properties, faces.columns, strict=True):
+        if each.name.lower() in CORNERS and isinstance(column, Lists):
+            return with_faces(cloud, *column)
+    cloud.notes += (f"Skipped its faces, which have no list {CORNERS[0]!r}.",) * bool(faces.count)
+    return cloud
 
 
-def write(path: Path, stream: Stream) -> list[str]:
-    like = stream.like
+def write(path: Path, stream: Stream) -> Lost:
+    like, (chosen, notes) = stream.like, fields.choose(stream)
     columns = like.columns()
-    names = {name: word for name, word in records.field_names(like).items() if _type_of(columns[name])}
-    dtype = np.dtype([(word, f"<{_type_of(columns[name])}") for name, word in names.items()])
-    properties = [PlyProperty(word, dtype[word].str[1:]) for word in names.values()]
+    types = {word: _type_of(columns[each.source], each.type.str[1:]) for word, each in chosen.items()}
+    chosen = {word: each for word, each in chosen.items() if types[word]}
+    notes += fields.retype(chosen, like, {word: types[word] for word in chosen})
+    notes += [DOUBLES] * (types["x"] == "f8")
     # Some readers take only short lines of ASCII.
     crs = textwrap.wrap(quote(as_crs(like.crs).to_string(), ":,[]"), 200) if like.crs else []
-    vertices = PlyElement("vertex", properties, stream.count)
-    header = PlyData([vertices], byte_order="<", comments=[CRS_COMMENT + line for line in crs]).header
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        *(f"comment {CRS_COMMENT}{line}" for line in crs),
+        f"element vertex {stream.count}",
+        *(f"property {ply_elements.TYPE_NAMES[types[word]]} {word}" for word in chosen),
+        "end_header\n",
+    ]
+    dtype = np.dtype([(word, f"<{types[word]}") for word in chosen])
     with path.open("wb") as file:
-        file.write(f"{header}\n".encode("ascii"))
-        for table in map(PointCloud.columns, stream.chunks):
-            file.write(records.pack({name: table[name] for name in names}, dtype))
-    return [name for name in like.attributes if name not in names]
+        file.write("\n".join(header).encode("ascii"))
+        for chunk in stream.chunks:
+            file.write(records.pack(fields.values(chosen, chunk), dtype))
+    written = {each.source for each in chosen.values()}
+    return Lost([name for name in like.attributes if name not in written], notes)
 
 
-def _triangles(data: Any) -> np.ndarray | None:
-    if "face" not in data or not data["face"].count:
-        return None
-    faces = data["face"].data
-    polygons = next(faces[name] for name in CORNERS if name in faces.dtype.names)
-    if polygons.ndim == 2:
-        return np.array(polygons, np.int64)
-    return np.array([(p[0], p[n], p[n + 1]) for p in polygons for n in range(1, len(p) - 1)], np.int64)
+def _vertex_columns(vertices: Element, is_text: bool) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
+    """Coordinates keep the digits of their text, whichever type is declared."""
+    axes = axis_names([each.name for each in vertices.properties]) or ()
+    columns, notes = [], []
+    for each, column in zip(vertices.properties, vertices.columns, strict=True):
+        if isinstance(column, Lists):
+            if len(np.unique(column.sizes)) != 1:
+                notes.append(f"Skipped {each.name!r}, whose lists differ in length.")
+                continue
+            column = column.values.reshape(vertices.count, column.sizes[0])
+        columns += split(
+            each.name, rows.as_declared(column, each.type) if is_text and each.name not in axes else column
+        )
+    return columns, notes
 
 
-def _type_of(values: np.ndarray) -> str | None:
+def _type_of(values: np.ndarray, wanted: str) -> str:
     """Returns a PLY type that holds the values exactly. There is none for the largest 64-bit integers."""
-    if values.dtype.kind == "f":
-        return "f4" if values.itemsize <= 4 else "f8"
-    if values.itemsize < 8:
-        return values.dtype.str[1:]
-    exact = (kind for kind in ("i4", "f8") if (values.astype(kind).astype(values.dtype) == values).all())
-    return next(exact, None)
+    if wanted in ply_elements.TYPE_NAMES:
+        return wanted
+    others = ("f4", "f8") if values.dtype.kind == "f" else ("i4", "f8")
+    return next((kind for kind in others if fields.holds(kind, values)), "")

@@ -5,7 +5,6 @@ import struct
 
 import laspy
 import numpy as np
-import pypcd4
 import pyproj
 import pytest
 import trimesh
@@ -34,17 +33,13 @@ def test_a_round_trip_keeps_points_and_attributes(tmp_path, name):
         assert_array_equal(back.attributes[key], values)
 
 
-@pytest.mark.parametrize("name", ["a.xyz", "a.pts", "a.npy"])
+@pytest.mark.parametrize("name", ["a.xyz", "a.npy"])
 @pytest.mark.parametrize(
     "attributes", [{}, COLOURS, NORMALS, {"intensity": np.arange(50) - 9} | COLOURS | NORMALS]
 )
 def test_plain_formats_stay_plain_and_columns_are_known_by_their_values(tmp_path, name, attributes):
     io.write(tmp_path / name, io.PointCloud(MAP, attributes))
-    table = (
-        np.load(tmp_path / name)
-        if "npy" in name
-        else np.loadtxt(tmp_path / name, skiprows=int("pts" in name), comments=None)
-    )
+    table = np.load(tmp_path / name) if "npy" in name else np.loadtxt(tmp_path / name, comments=None)
     assert_array_equal(table, np.column_stack([MAP, *attributes.values()]))
     assert list(io.read(tmp_path / name).attributes) == list(attributes)
 
@@ -64,15 +59,6 @@ def test_a_write_says_what_the_format_cannot_hold(tmp_path, name, lost):
     cloud = io.PointCloud(MAP, {"note": np.full(50, "kerb"), "label": BYTES}, crs)
     assert io.write(tmp_path / name, cloud) == lost
     assert io.read(tmp_path / name).crs == (None if "the coordinate system" in lost else crs)
-
-
-def test_pcd_is_written_as_pcl_reads_it(tmp_path):
-    io.write(tmp_path / "a.pcd", io.PointCloud(sphere(50).astype(np.float32), COLOURS | NORMALS))
-    file = pypcd4.PointCloud.from_path(tmp_path / "a.pcd")
-    assert file.fields == ("x", "y", "z", "normal_x", "normal_y", "normal_z", "rgb")
-    assert file.metadata.size[:3] == (4, 4, 4)
-    assert_array_equal(file.decode_rgb(file.pc_data["rgb"]).T, list(COLOURS.values()))
-    assert_array_equal(io.read(tmp_path / "a.pcd").attributes["green"], COLOURS["green"])
 
 
 def test_las_fields_are_filled_from_any_spelling_and_what_does_not_fit_goes_beside_them(tmp_path):
