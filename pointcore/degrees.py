@@ -30,7 +30,7 @@ class Verdict(Enum):
     LENGTHS = auto()
     DEGREES = auto()
     EITHER = auto()
-    LEVEL = auto()  # It may be either, but has one height, and so is a plane in both.
+    LIKELY_LENGTHS = auto()
 
 
 def on_globe(points: np.ndarray, degrees: float = 1) -> bool:
@@ -46,8 +46,8 @@ def guess_units(points: np.ndarray) -> Verdict:
     if len(sample) < FEWEST or width < NARROWEST or abs(sample[:, 2]).max() > HEIGHTS:
         return Verdict.LENGTHS
     aspect, distance = height / width, abs(sample[:, :2]).max() / width
-    if not height and distance >= REMOTE:
-        return Verdict.LEVEL
+    if not height and distance >= REMOTE:  # It is a plane in either unit, so a refusal would gain little.
+        return Verdict.LIKELY_LENGTHS
     if aspect < TALL or (distance < ASIDE and aspect < NEEDLE):
         return Verdict.LENGTHS
     return _by_shape(sample, aspect, distance)
@@ -67,21 +67,23 @@ def _by_shape(sample: np.ndarray, aspect: float, distance: float) -> Verdict:
         return Verdict.LENGTHS
     is_tile = length < 3 * breadth and ConvexHull(plan).volume > 0.85 * np.ptp(plan, axis=0).prod()
     is_extreme = aspect >= (CLIFF if is_tile else NEEDLE) or distance >= REMOTE
+    is_doubtful = is_tile and aspect >= SLENDER and distance >= FAR and abs(sample[:, :2]).max() > NEAR_ORIGIN
+    lengths = Verdict.LIKELY_LENGTHS if is_doubtful else Verdict.LENGTHS
     roughness = 0 if is_plane else _roughness(plan, relief)
     if roughness < SMOOTH:
         if is_extreme:
             return Verdict.DEGREES
         if aspect < SLENDER or not is_tile or _is_thin(section):  # A spire, or a leaning plank.
-            return Verdict.LENGTHS
+            return lengths
         return Verdict.DEGREES if distance >= FAR else Verdict.EITHER
     if distance < ASIDE or not is_extreme or _is_thin(points):
-        return Verdict.LENGTHS
+        return lengths
     if roughness < RANDOM or (is_tile and _roughness(plan, heights) < RANDOM):  # A forest, or a rough slope.
         return Verdict.DEGREES
     # What is left is noise alone: a level field, or a solid rod.
-    if not is_tile or abs(sample[:, :2]).max() < NEAR_ORIGIN:
-        return Verdict.LENGTHS
-    return Verdict.DEGREES if aspect >= NEEDLE else Verdict.EITHER
+    if is_tile and aspect >= NEEDLE:
+        return Verdict.DEGREES
+    return Verdict.EITHER if is_doubtful else Verdict.LENGTHS
 
 
 def _without_outliers(points: np.ndarray) -> np.ndarray:

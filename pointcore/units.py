@@ -62,8 +62,8 @@ def _guessed(points: np.ndarray, name: str) -> Units:
     if verdict is Verdict.DEGREES:
         note = f"x and y were taken as degrees, and z as metres: give {FOR_LENGTHS}."
         return Units(_from_angles(points), (note,))
-    if verdict is Verdict.LEVEL:
-        return Units(notes=(f"x and y were taken as lengths: give {FOR_DEGREES}.",))
+    if verdict is Verdict.LIKELY_LENGTHS:
+        return Units(notes=(f"x and y were taken as lengths, but could be degrees: give {FOR_DEGREES}.",))
     return Units()
 
 

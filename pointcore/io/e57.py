@@ -35,7 +35,7 @@ def read(path: Path) -> PointCloud:
             return _cloud(file, path.stat().st_size)
         finally:
             file.close()
-    except libe57.E57Exception as error:
+    except (libe57.E57Exception, UnicodeDecodeError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"it is damaged, or not E57: {cause}. Copy or export it again.") from error
 

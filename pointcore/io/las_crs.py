@@ -34,12 +34,17 @@ def read_crs(header: Any) -> tuple[Any, list[str]]:
 
 def write_crs(header: Any, description: Any) -> Lost:
     """Gives the header that system, or none for `LOCAL`. With None, it keeps its own."""
+    needs_wkt = header.point_format.id >= 6
+    if needs_wkt:
+        header.global_encoding.wkt = True
     if is_local(description):
         _remove(header)
         return Lost()
     stated, held = as_crs(description), read_crs(header)[0]
     crs, wkt = stated or held, _wkt(header)
-    if crs is None or (crs == held and (wkt.upper().startswith(WKT1_STARTS) or not as_crs(wkt))):
+    needs_rewriting = not wkt.upper().startswith(WKT1_STARTS) and (needs_wkt or as_crs(wkt))
+    if crs is None or (crs == held and (crs.is_engineering or not needs_rewriting)):
+        _drop_blank_keys(header)
         return Lost()
     import laspy
 
@@ -77,6 +82,13 @@ def _remove(header: Any) -> None:
             for record in listing
             if record.user_id != PROJECTION and (record.user_id, record.record_id) != ("liblas", WKT)
         ]
+
+
+def _drop_blank_keys(header: Any) -> None:
+    """Some writers pad the keys with zeros. laspy counts those as a key, and PDAL then reads none."""
+    for record in header.vlrs.get("GeoKeyDirectoryVlr"):
+        record.geo_keys = [key for key in record.geo_keys if key.id]
+        record.geo_keys_header.number_of_keys = len(record.geo_keys)
 
 
 def _has_code(crs: Any) -> bool:

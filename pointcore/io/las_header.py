@@ -40,6 +40,8 @@ def kept_header(cloud: PointCloud) -> tuple[Any, Lost]:
         version = next(version for version, held in formats.items() if header.point_format.id in held)
         notes.append(f"LAS {header.version} is written as {version}.")
         header.version = laspy.header.Version.from_str(version)
+    if header.point_format.has_waveform_packet:
+        notes.append(f"PDAL cannot open the input's point format, {header.point_format.id}, which is kept.")
     header.start_of_waveform_data_packet_record = 0
     # Those of LAS 1.3 are not read, and those in a .wdp file stay beside the input.
     is_lost = header.global_encoding.value & WAVEFORM_FLAGS and waveform_offset(header) is None

@@ -75,8 +75,9 @@ def test_what_may_be_a_field_or_a_rod_is_refused_until_a_crs_settles_it():
     assert_allclose(units_of(tile(W), "EPSG:4326").factors, AT_60_NORTH, rtol=1e-3)
 
 
-def test_a_level_tile_is_in_lengths_with_a_note():
-    units = units_of(tile(0 * W))
+@pytest.mark.parametrize("points", [tile(0 * W), tile(5 * W, 0.1)], ids=["level", "rough and wide"])
+def test_a_doubtful_tile_is_in_lengths_with_a_note(points):
+    units = units_of(points)
     assert_array_equal(units.factors, 1)
     assert "--crs" in units.notes[0]
 

@@ -96,7 +96,7 @@ def test_a_damaged_file_is_refused_in_one_line(tmp_path):
     path = tmp_path / "a.e57"
     read_back(path, XYZ)
     whole = path.read_bytes()
-    for content in (whole[:1024], whole.replace(b"Float", b"Flaot"), b"text"):
+    for content in (whole[:-100], whole.replace(b"Float", b"Flaot"), b"text"):
         path.write_bytes(content)
         with pytest.raises(InputError, match=r"^Cannot read .*a\.e57: .* export it again\.$"):
             io.read(path)

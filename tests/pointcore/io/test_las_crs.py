@@ -29,8 +29,8 @@ SPELLED_OUT = {
 }
 
 
-def with_keys(path, keys, wkt=None):
-    file = laspy.create(point_format=3, file_version="1.2")
+def with_keys(path, keys, wkt=None, point_format=3):
+    file = laspy.create(point_format=point_format)
     file.xyz = POINTS
     entries, doubles = [(1, 1, 0, len(keys))], []
     for key, value in sorted(keys.items()):
@@ -105,6 +105,18 @@ def test_an_inputs_wkt_2_becomes_wkt_1(tmp_path):
     io.write(tmp_path / "b.las", io.read(tmp_path / "a.las"))
     (wkt,) = wkt_of(tmp_path / "b.las")
     assert wkt.startswith("PROJCS[") and CRS(wkt) == CRS(26910)
+
+
+def test_the_later_point_formats_get_wkt_in_place_of_keys(tmp_path):
+    io.write(tmp_path / "b.las", with_keys(tmp_path / "a.las", UTM, point_format=6))
+    assert wkt_of(tmp_path / "b.las") == [CRS(26910).to_wkt("WKT1_GDAL")]
+    assert laspy.read(tmp_path / "b.las").header.global_encoding.wkt
+
+
+def test_padding_is_not_written_as_a_key(tmp_path):
+    io.write(tmp_path / "b.las", with_keys(tmp_path / "a.las", UTM | {0: 0}))
+    (record,) = laspy.read(tmp_path / "b.las").vlrs.get("GeoKeyDirectoryVlr")
+    assert [key.id for key in record.geo_keys] == list(UTM)
 
 
 def test_what_wkt_1_cannot_hold_is_reported(tmp_path):
