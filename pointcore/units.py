@@ -39,7 +39,8 @@ def units_of(points: np.ndarray, crs: Any = None, name: str = "The cloud") -> Un
     crs = as_crs(crs)
     if crs is None or len(crs.axis_info) < 2:
         return _guessed(points, name)
-    plan_unit, _, height_unit = [*(axis.unit_conversion_factor for axis in crs.axis_info), None][:3]
+    plan_unit = crs.axis_info[0].unit_conversion_factor
+    height_unit = crs.axis_info[2].unit_conversion_factor if crs.axis_info[2:] else None
     if not crs.is_geographic:
         return Units(np.array([1, 1, (height_unit or plan_unit) / plan_unit]))
     degrees = round(float(np.degrees(plan_unit)), 12)  # Some systems count in grads.

@@ -130,7 +130,9 @@ def _posed(scan: PointCloud, node: Any) -> PointCloud:
         turned = (normals @ matrix).T.astype(np.result_type(normals, np.float32), order="C")
         attributes.update(zip(NORMAL, turned, strict=True))
     viewpoint = np.concatenate([position, np.roll(rotation.as_quat(), 1)])
-    return replace(scan, points=scan.points @ matrix + position, attributes=attributes, viewpoint=viewpoint)
+    points = scan.points @ matrix if quaternion[:3].any() else scan.points
+    points += position
+    return replace(scan, points=points, attributes=attributes, viewpoint=viewpoint)
 
 
 def _joined(scans: list[PointCloud]) -> PointCloud:

@@ -25,7 +25,7 @@ def read(path: Path) -> PointCloud:
         header = read_header(file, size)
         array, notes = _point_records(file, header, size)
     table = laspy.ScaleAwarePointRecord(array, header.point_format, header.scales, header.offsets)
-    attributes = {}
+    attributes: dict[str, np.ndarray] = {}
     for info in header.point_format.dimensions:
         if not info.is_standard:
             values = extra.scaled(array[info.name].reshape(len(array), info.num_elements), info)

@@ -97,10 +97,10 @@ def _has_code(crs: Any) -> bool:
     return is_plain and 0 < (crs.to_epsg(min_confidence=90) or 0) < 32767
 
 
-def _as_wkt1(crs: Any) -> str | None:
+def _as_wkt1(crs: Any) -> str:
     """LAS asks for the WKT of OGC 01-009, and many readers know no later one."""
     from pyproj.exceptions import CRSError
 
     with suppress(CRSError):
-        return crs.to_wkt("WKT1_GDAL")
-    return None
+        return crs.to_wkt("WKT1_GDAL") or ""
+    return ""

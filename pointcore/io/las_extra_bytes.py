@@ -45,7 +45,7 @@ def holds(values: np.ndarray, info: Any) -> bool:
 
 def read_no_data(header: Any) -> dict[str, float]:
     """Returns the values as the attributes have them: the record's are before scale and offset."""
-    no_data = {}
+    no_data: dict[str, float] = {}
     for descriptor, stored, info in _descriptors(header, _content(header)):
         if descriptor["options"] & HAS_NO_DATA:
             with np.errstate(over="ignore"):
@@ -69,9 +69,9 @@ def write_no_data(header: Any, no_data: Mapping[str, float], sources: Mapping[st
                 stored[:] = unscaled(values, info)
                 descriptor["options"] |= HAS_NO_DATA
                 written += sources[info.name]
-    header.vlrs.extract("ExtraBytesVlr")
     if content:
-        header.vlrs.append(laspy.VLR(*RECORD, "Extra Bytes Record", bytes(content)))
+        number = header.vlrs.index("ExtraBytesVlr")
+        header.vlrs[number] = laspy.VLR(*RECORD, header.vlrs[number].description, bytes(content))
     return written
 
 

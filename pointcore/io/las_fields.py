@@ -33,7 +33,7 @@ def place_attributes(cloud: PointCloud, header: Any) -> tuple[dict[str, Source],
     """Returns the source of each field, and gives the header the extra bytes that the cloud needs."""
     columns, words = cloud.columns(), records.field_names(cloud, LONGEST_NAME)
     no_data = extra.read_no_data(header) | cloud.no_data
-    left = {name: word for name, word in words.items() if name in cloud.attributes}
+    left = {name: _openable(word) for name, word in words.items() if name in cloud.attributes}
     sources, notes = _fill_fields(columns, left, header)
     sources |= _add_fields(columns, left, header)
     fields = {source.names[0]: field for field, source in sources.items() if not source.names[1:]}
@@ -69,7 +69,7 @@ def _fill_fields(
     sources, notes = {}, []
     for info in sorted(dimensions, key=lambda info: info.name not in left):  # Exact names choose first.
         names = [find(left, info.name) or info.name] if info.is_standard else extra.column_names(info)
-        if not left.keys() >= set(names):
+        if not left.keys() >= set(names) or ":" in info.name:
             continue
         bands = colours if info.name in COLOUR else [columns[names[0]]]
         source = Source(names, _full_range_factor(bands) if info.is_standard and info.name in BANDS else 1)
@@ -79,7 +79,8 @@ def _fill_fields(
                 del left[name]
         elif info.is_standard:
             notes.append(f"LAS's field {info.name!r} cannot hold {names[0]!r}, which becomes extra bytes.")
-    header.remove_extra_dims([i.name for i in dimensions if not i.is_standard and i.name not in sources])
+    if unused := [info.name for info in dimensions if not info.is_standard and info.name not in sources]:
+        header.remove_extra_dims(unused)
     return sources, notes
 
 
@@ -97,8 +98,14 @@ def _add_fields(columns: dict[str, np.ndarray], left: dict[str, str], header: An
         kind = np.promote_types(columns[name].dtype, np.float32 if columns[name].dtype.kind == "f" else bool)
         fields.append(laspy.ExtraBytesParams(word, kind))
         sources[word] = Source([name])
-    header.add_extra_dims(fields)
+    if fields:  # laspy then describes all extra bytes anew, without what it did not understand of them.
+        header.add_extra_dims(fields)
     return sources
+
+
+def _openable(word: str) -> str:
+    """laspy cannot write a colon, which E57's extensions have. PDAL needs a letter first."""
+    return (word if word[0].isalpha() else f"field_{word}").replace(":", "_")[:LONGEST_NAME]
 
 
 def _full_range_factor(bands: list[np.ndarray]) -> int:

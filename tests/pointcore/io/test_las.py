@@ -79,12 +79,12 @@ def test_extra_bytes_grow_to_hold_changed_values(tmp_path, values):
 
 def test_every_rename_and_conversion_has_a_note(tmp_path):
     colours = dict.fromkeys(("red", "green", "blue"), NUMBERS.astype(np.uint8))
-    others = {"Class": NUMBERS, "intensity": NUMBERS / 3, "my field": NUMBERS, "return_num": NUMBERS}
+    others = {"Class": NUMBERS, "intensity": NUMBERS / 3, "1:a": NUMBERS, "return_num": NUMBERS}
     lost = io.write(tmp_path / "a.las", io.PointCloud(POINTS, colours | others))
     notes = " ".join(lost.notes)
     assert lost == [] and "red, green, blue are stretched" in notes
     back = io.read(tmp_path / "a.las").attributes
-    for name, word in zip(others, ("classification", "extra_intensity", "my_field"), strict=False):
+    for name, word in zip(others, ("classification", "extra_intensity", "field_1_a"), strict=False):
         assert f"{name!r} is written as {word!r}" in notes
         assert_array_equal(back[word], others[name])
     assert_array_equal(back["return_num"], NUMBERS)
