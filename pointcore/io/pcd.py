@@ -14,6 +14,7 @@ from pointcore.io.names import NORMAL
 from pointcore.io.pcd_fields import DEFAULT_VIEWPOINT, PACKED_NAMES, PADDING
 
 PCL_NORMAL = ("normal_x", "normal_y", "normal_z")
+PCL_FLOATS = ("intensity", "curvature")  # Its point types take these as float32 only.
 PACKED = ("blue", "green", "red", "alpha")  # From the lowest byte.
 DOUBLES = (
     "Coordinates stay float64, since float32 would round them. PCL's point types cannot read them, and "
@@ -78,14 +79,13 @@ def write(path: Path, stream: Stream) -> Lost:
 
 
 def _pcl_types(chosen: dict[str, fields.Field], like: PointCloud) -> dict[str, str]:
-    """PCD has only two floats. PCL's point types want float32, which matters where they can read x."""
-    types = {
-        word: "f4" if each.type.char == "e" else "f8"
-        for word, each in chosen.items()
-        if each.type.char in "eg"
-    }
-    if chosen["x"].type == np.float32:
-        columns = like.columns()
-        usual = [word for word in ("intensity", "curvature") if word in chosen]
-        types |= {word: "f4" for word in usual if fields.holds("f4", columns[chosen[word].source])}
+    """Returns the fields that need another type, for PCD's sake or for PCL's."""
+    columns, types = like.columns(), {}
+    for word, (source, kind, _) in chosen.items():
+        if kind.char in "eg":  # PCD has no half or extended floats.
+            types[word] = "f4" if kind.char == "e" else "f8"
+        elif word in PCL_FLOATS and chosen["x"].type == np.float32 and fields.holds("f4", columns[source]):
+            types[word] = "f4"
+        elif kind.kind != "f" and kind.itemsize == 8 and fields.holds("i4", columns[source]):
+            types[word] = "i4"  # PCL's own tools fail on 64-bit integers.
     return types

@@ -96,6 +96,12 @@ def test_names_become_ones_that_every_program_takes_and_each_is_reported(path):
     ]
 
 
+def test_small_64_bit_integers_are_written_in_32(path):
+    (note,) = io.write(path, io.PointCloud(POINTS.astype(np.float32), {"label": BYTES - 9})).notes
+    assert note == "'label' is written as int32, with the same values."
+    assert_array_equal(io.read(path).attributes["label"], (BYTES - 9).astype(np.int32), strict=True)
+
+
 def test_ply_keeps_64_bit_integers_exactly_or_names_them(tmp_path):
     attributes = {"small": BYTES, "large": BYTES + 2**40, "huge": np.full(256, 2**64 - 1, np.uint64)}
     lost = io.write(tmp_path / "a.ply", io.PointCloud(POINTS.astype(np.float32), attributes))
