@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from pointcore import atomic
 from pointcore.atomic import PathLike
 from pointcore.errors import InputError
@@ -40,7 +42,7 @@ READERS: dict[str, Callable[[Path], PointCloud]] = {
     **{".e57": e57.read, ".ptx": ptx.read},
     **dict.fromkeys((".glb", ".obj", ".off", ".stl"), mesh_files.read),
 }
-WRITERS: dict[str, Callable[[Path, Stream], list[str]]] = {
+WRITERS: dict[str, Callable[[Path, Stream], Lost]] = {
     **{".las": las.write, ".laz": las.write, ".ply": ply.write, ".pcd": pcd.write, ".npy": npy.write},
     **dict.fromkeys(TEXT, text_writer.write),
     ".pts": pts.write,
@@ -60,7 +62,7 @@ def read(path: PathLike, columns: Sequence[str] | None = None) -> PointCloud:
             `["id", "y", "x", "z"]`. They replace those of a header. BIN needs one for every column.
     """
     path = Path(path)
-    with reading(path):
+    with reading(path), np.errstate(all="ignore"):  # Any number may be infinite or NaN.
         suffix = _suffix(path, READERS)
         if columns is None:
             return READERS[suffix](path)
@@ -85,8 +87,7 @@ def write(path: PathLike, cloud: PointCloud | Stream) -> Lost:
     stream = cloud if isinstance(cloud, Stream) else Stream.of(cloud)
     with atomic.replacing(path) as draft:
         lost = WRITERS[Path(path).suffix.lower()](draft, stream)
-    names = [*lost, *_unplaced(stream.like, Path(path).suffix.lower())]
-    return Lost(dict.fromkeys(names), getattr(lost, "notes", ()))
+    return Lost([*lost, *_unplaced(stream.like, Path(path).suffix.lower())], lost.notes)
 
 
 def check_writable(path: PathLike) -> None:
@@ -126,6 +127,8 @@ def reading(path: Path) -> Iterator[None]:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        if not isinstance(error, InputError | OSError):
+            cause = f"{cause.rstrip('.')}. If it is damaged, correct it or export it again."
         raise InputError(f"Cannot read {path}: {cause}") from error
 
 

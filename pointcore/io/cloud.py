@@ -93,12 +93,6 @@ class PointCloud:
         fields["notes"] = (*axis_notes(axes), *fields.get("notes", ()))
         return cls(np.stack([table.pop(axis) for axis in axes], axis=1), table, **fields)
 
-    @classmethod
-    def from_records(cls, records: np.ndarray, **fields: Any) -> "PointCloud":
-        """Takes a structured array. A field of several values gives a column for each."""
-        names = [name for name in records.dtype.names or () if records.dtype[name].kind != "O"]
-        return cls.from_columns((pair for name in names for pair in split(name, records[name])), **fields)
-
     def columns(self) -> dict[str, np.ndarray]:
         table = {**dict(zip(AXES, self.points.T, strict=True)), **self.attributes}
         return {name: data.astype(np.uint8) if data.dtype == bool else data for name, data in table.items()}

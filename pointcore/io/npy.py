@@ -65,7 +65,7 @@ def write(path: Path, stream: Stream) -> Lost:
             LONGEST_PADDED, MOST_PADDING // max(stream.count, 1)
         ):
             types[name] = np.dtype(("U", max(longest, 1)))
-    names = dict(zip(types, positional.filled(list(types)), strict=True))
+    names = records.distinct(dict(zip(types, positional.filled(list(types)), strict=True)))
     dtype = np.dtype([(names[name], kind) for name, kind in types.items()])
     with path.open("wb") as file:
         header = {

@@ -51,7 +51,7 @@ def read(path: Path, given: Sequence[str] | None = None) -> PointCloud:
         raise InputError(
             f"it is not clear which of {[*arrays, *skipped]} holds the points: save that as `points`."
         )
-    attributes = {}
+    attributes: dict[str, np.ndarray] = {}
     for key, array in arrays.items():
         columns = _columns(key, array, len(cloud))
         if columns and not columns.keys() & {*cloud.columns(), *attributes}:

@@ -115,7 +115,7 @@ def _distinct(channel: np.ndarray) -> int:
 def _are_normals(columns: list[np.ndarray]) -> bool:
     if len(columns) < 3 or any(map(is_text, columns)):
         return False
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         lengths = np.linalg.norm(np.array(columns, np.float64), axis=0)
     known = lengths[lengths > 0]
     return known.size > 0 and bool(np.mean(abs(known - 1) < 0.02) > 0.99)

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore.io import positional, records
-from pointcore.io.cloud import Stream, is_text
+from pointcore.io import colours, records
+from pointcore.io.cloud import PointCloud, Stream, is_text
+from pointcore.io.leading_column import is_whole
 from pointcore.io.lost import Lost
-from pointcore.io.names import COLOUR, find, find_all
+from pointcore.io.names import AXES, COLOUR, find, find_all
+from pointcore.io.text import NO_INTENSITY
 from pointcore.io.text_writer import write_rows
 
-LOWEST, HIGHEST = -2048, 2047
+LOWEST, HIGHEST = NO_INTENSITY, 2047
 # PDAL counts an intensity from LOWEST, in 16 bits, and fails on any other.
 HIGHEST_READ = LOWEST + 65535
 
@@ -22,28 +24,26 @@ HIGHEST_READ = LOWEST + 65535
 def write(path: Path, stream: Stream) -> Lost:
     numbers = {name: values for name, values in stream.like.attributes.items() if not is_text(values)}
     intensity, channels = find(numbers, "intensity"), find_all(numbers, COLOUR) or []
-    channels = channels if positional.are_bytes([numbers[name] for name in channels]) else []
-    names = dict(zip(channels, COLOUR, strict=False))
-    notes: list[str] = []
+    white = (channels and colours.full_scale([numbers[name] for name in channels])) or 0
+    names = dict(zip(channels, COLOUR, strict=True)) if white else {}
+    channels, notes = list(names), []
+    if white not in (0, 255) or (white and not all(is_whole(numbers[name]) for name in channels)):
+        notes.append(f"Colours from 0 to {white} are rounded to 8 bits.")
     if intensity:
         names[intensity] = "intensity"
-        convert, notes = _intensity(numbers[intensity], bool(channels))
+        convert, changes = _intensity(numbers[intensity], bool(channels))
+        notes += changes
     elif channels:
-        notes = ["PTS needs an intensity before a colour, so that is written as 0."]
+        notes.append(f"PTS needs an intensity before a colour, so that is written as {LOWEST}.")
     with path.open("w", encoding="ascii", newline="") as file:
         file.write(f"{stream.count}\n")
-        for chunk in stream.chunks:
-            columns = list(chunk.points.T)
-            if intensity or channels:
-                columns.append(
-                    convert(chunk.attributes[intensity]) if intensity else np.zeros(len(chunk), int)
-                )
-            write_rows(
-                file, columns + [np.rint(chunk.attributes[name]).astype(int) for name in channels], " "
-            )
-    return Lost(
-        [name for name in stream.like.attributes if name not in names], records.renamed(names) + notes
-    )
+        for table in map(PointCloud.columns, stream.chunks):
+            columns = [table[axis] for axis in AXES]
+            if names:
+                columns.append(convert(table[intensity]) if intensity else np.full(len(columns[0]), LOWEST))
+            write_rows(file, columns + [colours.to_8_bits(table[name], white) for name in channels], " ")
+    lost = [name for name in stream.like.attributes if name not in names]
+    return Lost(lost, records.renamed(names) + notes)
 
 
 def _intensity(values: np.ndarray, coloured: bool) -> tuple[Callable[[np.ndarray], np.ndarray], list[str]]:
@@ -54,12 +54,13 @@ def _intensity(values: np.ndarray, coloured: bool) -> tuple[Callable[[np.ndarray
     notes = ["Intensities that are not finite are written as 0."] * (len(known) < len(values))
     if stretch:
         notes.append(f"Intensities from {low:g} to {high:g} are scaled to PTS's {LOWEST} to {HIGHEST}.")
-    elif coloured and low == high == 0:
-        notes.append("An intensity that is 0 throughout reads back as none.")
+    elif coloured and low == high == LOWEST:
+        notes.append(f"An intensity that is {LOWEST} throughout reads back as none.")
 
     def convert(chunk: np.ndarray) -> np.ndarray:
         written = np.rint(np.interp(chunk, (low, high), (LOWEST, HIGHEST))) if stretch else chunk
         written = np.where(np.isfinite(chunk), written, 0)
-        return written.astype(int) if stretch else written
+        # Without a decimal point, CloudCompare takes a small intensity for the colour's red.
+        return written.astype(np.float64) if coloured else written
 
     return convert, notes

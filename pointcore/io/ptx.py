@@ -23,7 +23,8 @@ def read(path: Path) -> PointCloud:
     ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
     starts = np.concatenate([[0], ends])
     starts = np.append(starts[:-1][np.diff(starts) > 1], len(content))  # Of the lines that are not empty.
-    scans, line, lines = [], 0, len(starts) - 1
+    scans: list[np.ndarray] = []
+    line, lines = 0, len(starts) - 1
     while line < lines or not scans:
         first = min(line + HEADER_LINES, lines)
         count, transform = _header(content[starts[line] : starts[first]], len(scans) + 1)

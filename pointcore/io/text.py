@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pointcore.errors import InputError
-from pointcore.io import positional, records
+from pointcore.io import colours, positional, records
 from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.decoding import decode
 from pointcore.io.names import AXES, COLOUR, NORMAL, axis_names, meaning
@@ -19,6 +19,8 @@ from pointcore.io.text_layout import NUMBER, count_numbers
 FIXED = {".xyzn": (*AXES, *NORMAL), ".xyzrgb": (*AXES, *COLOUR)}
 # These are numbers even when padded with zeros.
 MEASURES = (*COLOUR, *NORMAL, "intensity", "classification")
+# The lowest intensity of PTS, which PDAL reads as 0.
+NO_INTENSITY = -2048
 SCAN_COUNT = re.compile(r"\n *(\d+) *(?=\n)")
 
 
@@ -108,8 +110,10 @@ def _check_numbers(values: np.ndarray) -> None:
 
 
 def _drop_blank_intensity(cloud: PointCloud) -> None:
-    """PTS has no colour without an intensity before it, so writers fill that with zeros."""
-    if {"intensity", "red"} <= cloud.attributes.keys() and (cloud.attributes["intensity"] == 0).all():
+    """PTS has no colour without an intensity before it, so the lowest one stands for none."""
+    if {"intensity", "red"} <= cloud.attributes.keys() and (
+        cloud.attributes["intensity"] == NO_INTENSITY
+    ).all():
         del cloud.attributes["intensity"]
 
 
@@ -117,6 +121,4 @@ def _scale_colour(cloud: PointCloud) -> None:
     """Open3D writes each byte of a colour as a fraction of 255."""
     channels = {name: cloud.attributes[name] for name in COLOUR if name in cloud.attributes}
     if all(not is_text(values) and ((values >= 0) & (values <= 1)).all() for values in channels.values()):
-        cloud.attributes |= {
-            name: np.rint(255.0 * values).astype(np.uint8) for name, values in channels.items()
-        }
+        cloud.attributes |= {name: colours.to_8_bits(values, 1) for name, values in channels.items()}

@@ -25,6 +25,8 @@ from pointcore.io.text_layout import (
 # Cells that would parse as numbers, but are codes: 001 or 1E2.
 CODE = r"0\d+|\d+[eE]\d+"
 EXACT = 2**53
+# A spreadsheet's last row may add up the others.
+TOTAL = re.compile(r'\n"?(total|sum|mean|average):?"?[\s,;|].*\s*\Z', re.IGNORECASE)
 
 
 def parse(body: bytes, **options: Any) -> Any:
@@ -41,11 +43,13 @@ class Cells:
 
     Attributes:
         columns: `(N,)` arrays. Whole numbers are integers.
-        skipped: The number of lines among the rows that are comments, or hold only delimiters.
+        skipped: The number of lines among the rows that are comments or totals, or hold only delimiters.
     """
 
     def __init__(self, body: str, layout: Layout, sample: list[str]) -> None:
         self._layout, self.skipped = layout, 0
+        if layout.numeric[0] > 0 and (total := TOTAL.search(body, max(len(body) - 4096, 0))):
+            body, self.skipped = body[: total.start()], 1
         if any(mark in body for mark in "#/%"):
             body = self._without(COMMENT, body)
         rows = [fields_of(line, layout.delimiter) for line in sample if layout.is_row(line)]
@@ -132,17 +136,18 @@ def _is_word(field: str) -> bool:
 
 
 def _decimal_mark(rows: list[list[str]], leading: Iterable[int], words: set[int]) -> str:
-    """The first columns of numbers decide. A later one may be a list such as "1,2", or a date."""
-    for places in (set(leading), set(range(max(map(len, rows), default=0))) - words):
-        numbers = [row[n] for row in rows for n in places if n < len(row) and NUMBER.fullmatch(row[n])]
-        commas, dots = (next((cell for cell in numbers if cell.count(mark) == 1), None) for mark in ",.")
-        if commas and dots:
-            raise InputError(
-                f"{commas!r} may hold a decimal comma or a thousands separator: remove the latter."
-            )
-        if commas or dots:
-            return "," if commas else "."
-    return "."
+    """The first columns of numbers decide if they can. A later one may be a list such as "1,2", or a date."""
+
+    def examples(places: Iterable[int]) -> list[str | None]:
+        numbers = [row[n] for n in places for row in rows if n < len(row) and NUMBER.fullmatch(row[n])]
+        return [next((cell for cell in numbers if cell.count(mark) == 1), None) for mark in ",."]
+
+    commas, dots = examples(leading)
+    if commas and dots:
+        raise InputError(f"{commas!r} may hold a decimal comma or a thousands separator: remove the latter.")
+    if not (commas or dots):
+        commas, dots = examples(set(range(max(map(len, rows), default=0))) - words)
+    return "," if commas and not dots else "."
 
 
 def _may_be_codes(values: np.ndarray) -> bool:
@@ -156,4 +161,6 @@ def _check_widths(body: str, layout: Layout) -> None:
     for line in LINE.findall(body) if '"' in body else body.split("\n"):
         written = len(line.split(None if layout.delimiter == " " else layout.delimiter))
         if written < layout.width and not NO_DATA.match(line):
-            raise InputError(f"the row {line.strip()[:80]!r} lacks columns: it is cut short, or is a note.")
+            raise InputError(
+                f"the row {line.strip()[:80]!r} lacks columns: it is cut short, or is a note. Remove it."
+            )

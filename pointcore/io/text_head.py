@@ -16,6 +16,8 @@ from pointcore.io.text_layout import (
     unguarded,
 )
 
+HEADER_WITHIN = 10
+LETTER = re.compile(r"[^\W\d_eE]")  # An "e" may belong to a number.
 RASTER = re.compile(r"\s*(n(cols|rows)\s+\d+\s|north:\s|DSAA\s)", re.IGNORECASE)
 # Words of a title or a remark, which no column is named by.
 PROSE = re.compile(
@@ -59,21 +61,21 @@ def read_head(text: str) -> Head:
         raise InputError("it is a raster of heights: make points of it with `gdal_translate -of XYZ`.")
     if "\0" in text:
         raise InputError("its bytes do not decode as text: save it as UTF-8, or give it its own extension.")
-    layout = find_layout(lines)
+    candidates = _without_header(lines)
+    layout = find_layout(candidates)
     if layout is None:
         header, names, _ = _header_with_axes(lines, DELIMITERS[0])
         rest = [line for line in lines if line != header and not NO_DATA.match(line)]
         if [line.strip() for line in rest] not in ([], ["0"]):
             raise InputError("a point needs three columns of numbers, and no row has them.")
         return Head(None, lines, [], header, names)
-    start = _first_row(lines, layout)
+    start = _first_row(candidates, layout)
     header, names, delimiter = _header_with_axes(lines[:start], layout.delimiter)
-    if (
-        header and delimiter != layout.delimiter
-    ):  # Numbers within cells of text may have outvoted the columns.
+    # Numbers within cells of text may have outvoted the columns.
+    if header and delimiter != layout.delimiter:
         own = find_layout(lines[start:], [delimiter])
         if own and own.width <= len(names):
-            layout, start = own, _first_row(lines, own)
+            layout, start = own, _first_row(candidates, own)
     if not header and _numbers_the_columns(lines[start:], layout):
         start += 1
     elif not header:
@@ -81,13 +83,22 @@ def read_head(text: str) -> Head:
     return Head(layout, lines[:start], lines[start:], header, names)
 
 
+def _without_header(lines: list[str]) -> list[str]:
+    """Blanks a header, which may pass for a row if it has numbers among its names, such as wavelengths."""
+    for number, line in enumerate(lines[:HEADER_WITHIN]):
+        if (
+            _header_with_axes([line], ",")[0]
+            and not _header_with_axes(lines[number + 1 : number + 2], ",")[0]
+        ):
+            return [*lines[:number], "", *lines[number + 1 :]]
+    return lines
+
+
 def _first_row(lines: list[str], layout: Layout) -> int:
-    rows = [number for number, line in enumerate(lines) if layout.is_row(line)]
-    if not rows:
+    start = next((number for number, line in enumerate(lines) if layout.is_row(line)), None)
+    if start is None:
         raise InputError("its rows are all comments: remove the marks before them.")
-    # A header may have numbers among its names, such as wavelengths.
-    has_axes = [axis_names(_names(lines[number], layout.delimiter)) is not None for number in rows[:2]]
-    return rows[has_axes == [True, False]]
+    return start
 
 
 def _names(line: str, delimiter: str) -> list[str]:
@@ -99,7 +110,7 @@ def _names(line: str, delimiter: str) -> list[str]:
 
 def _header_with_axes(lines: list[str], delimiter: str) -> tuple[str, list[str], str]:
     """Returns the last line that has the coordinates among its names, those names and their delimiter."""
-    for line in reversed(lines):
+    for line in filter(LETTER.search, reversed(lines)):
         for each in dict.fromkeys([delimiter, *DELIMITERS]):
             if axis_names(names := _names(line, each)):
                 return line, names, each

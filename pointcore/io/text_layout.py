@@ -12,7 +12,22 @@ SAMPLED_LINES = 200
 DELIMITERS = (";", "\t", "|", ",", " ")
 NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 # Among numbers, these cells stand for a missing one.
-MISSING = ("", "nan", "NaN", "NAN", "-nan", "-nan(ind)", "1.#QNAN", "-1.#IND", "NA", "N/A", "#N/A")
+MISSING = (
+    "",
+    "nan",
+    "NaN",
+    "NAN",
+    "-nan",
+    "-nan(ind)",
+    "1.#QNAN",
+    "-1.#IND",
+    "NA",
+    "N/A",
+    "n/a",
+    "null",
+    "NULL",
+    "#N/A",
+)
 COMMENT = r"[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|//|%)"  # A spreadsheet's "#N/A" or "#DIV/0!" is a cell.
 NO_DATA = re.compile(rf'[\s,;|"]*$|{COMMENT}')
 # A cell in quotes, which may run over several lines.
@@ -47,7 +62,8 @@ class Layout:
 
 def first_lines(text: str) -> list[str]:
     """Returns the lines to judge a file by, with their ends: any number of comments, and some others."""
-    lines, others = [], 0
+    lines: list[str] = []
+    others = 0
     for match in LINE.finditer(text):
         if not match[0] or others == SAMPLED_LINES or len(lines) == 100 * SAMPLED_LINES:
             break
@@ -60,6 +76,8 @@ def fields_of(line: str, delimiter: str) -> list[str]:
     line = " ".join(line.split()) if delimiter == " " else line.replace("\n", " ")
     csv.field_size_limit(max(csv.field_size_limit(), len(line)))
     fields = [field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    if delimiter == " ":  # Only quotes make an empty field here, so it is meant.
+        return fields
     return fields[: max((number + 1 for number, field in enumerate(fields) if field), default=0)]
 
 
@@ -86,7 +104,7 @@ def find_layout(lines: list[str], delimiters: Sequence[str] = DELIMITERS) -> Lay
 
 
 def _layout_of(line: str, delimiters: Sequence[str]) -> Layout | None:
-    splits = {delimiter: fields_of(line, delimiter) for delimiter in delimiters}
+    splits = {each: fields_of(line, each) for each in delimiters if each in line or each == delimiters[-1]}
     delimiter = max(splits, key=lambda each: count_numbers(splits[each]) - _split_numbers(splits[each]))
     places = [place for place, field in enumerate(splits[delimiter]) if NUMBER.fullmatch(field)][: len(AXES)]
     return Layout(delimiter, len(splits[delimiter]), tuple(places)) if len(places) == len(AXES) else None

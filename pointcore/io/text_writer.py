@@ -1,7 +1,7 @@
 """Writing delimited text, with digits enough to read back exactly."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
@@ -41,7 +41,7 @@ def write_rows(file: TextIO, columns: list[np.ndarray], delimiter: str) -> None:
         file.write("\n".join(map(delimiter.join, zip(*cells, strict=True))) + "\n")
 
 
-def _header_names(names: Collection[str], delimiter: str) -> dict[str, str]:
+def _header_names(names: Iterable[str], delimiter: str) -> dict[str, str]:
     """Returns, for each column, a distinct name that the header gives back unchanged."""
     words: dict[str, str] = {}
     for number, name in enumerate(names):
@@ -49,10 +49,8 @@ def _header_names(names: Collection[str], delimiter: str) -> dict[str, str]:
         word = word or f"{positional.UNNAMED}{number + 1}"
         if delimiter == " " and word[0] in "([":  # It would be taken for the unit of the name before it.
             word = f"_{word}"
-        while word in words.values() or (word != name and word in names):
-            word += "_"
         words[name] = word
-    return words
+    return records.distinct(words)
 
 
 def _cells(values: np.ndarray, delimiter: str) -> Iterable[str]:

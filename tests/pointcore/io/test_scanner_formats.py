@@ -39,6 +39,18 @@ def test_a_pts_intensity_that_pdal_would_refuse_is_scaled(tmp_path):
     assert len(lost.notes) == 3
 
 
+def test_a_pts_intensity_cannot_pass_for_red(tmp_path):
+    io.write(tmp_path / "a.pts", io.PointCloud(POINTS, {"intensity": RING} | COLOUR))
+    assert (tmp_path / "a.pts").read_text().split()[4] == "0.0"
+
+
+def test_a_16_bit_colour_goes_into_pts_with_a_note(tmp_path):
+    deep = {name: values * np.uint16(257) for name, values in COLOUR.items()}
+    lost = io.write(tmp_path / "a.pts", io.PointCloud(POINTS, deep))
+    assert lost == [] and "Colours from 0 to 65535 are rounded to 8 bits." in lost.notes
+    assert_array_equal(io.read(tmp_path / "a.pts").attributes["blue"], COLOUR["blue"])
+
+
 def test_a_later_pts_scan_that_is_cut_short_is_refused(tmp_path):
     (tmp_path / "a.pts").write_text("1\n1 2 3\n2\n4 5 6\n")
     with pytest.raises(InputError, match="claims 3 rows"):

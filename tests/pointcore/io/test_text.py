@@ -39,6 +39,9 @@ EXPECTED = [[1.5, 2, -3], [4, 5e-3, 6]]
         "0,1,2\n1.5,2,-3\n4,0.005,6\n",
         "# Created by scanner\n1.5 2 -3\n4 0.005 6\n",
         "# a remark\n" * 300 + "1.5 2 -3\n4 0.005 6\n",
+        "name,x,y,z\nP1,1.5,2,-3\nP2,4,0.005,6\nTotal,5.5,2.005,3\n",
+        "x,y,z,bands 3 4 5 6\n1.5,2,-3,1\n4,0.005,6,1\n",
+        '# x y z note\n1.5 2 -3 ""\n4 0.005 6 ""\n',
         "#1,1.5,2,-3\n#2,4,0.005,6\n",
         "x,y,z\n1.5,2,-3\nx,y,z\n4,0.005,6\n",
         "x,y,z,note\n1.5,2,-3,a 1 2 3 4 5\n4,0.005,6,b 1 2 3 4 5\n",
@@ -147,7 +150,7 @@ def test_a_first_row_with_a_rare_code_is_no_title(tmp_path):
 
 @pytest.mark.parametrize("name", ["b.csv", "b.txt", "b.npy", "b.ply", "b.pcd", "b.laz"])
 def test_one_long_cell_costs_its_own_length(tmp_path, name):
-    long = "word " * 40_000
+    long = "longwordlongword " * 9000
     (tmp_path / "a.csv").write_text(f"x,y,z,note\n0,0,0,{long}\n" + "1.5,2,3,a\n" * 2000)
     io.write(tmp_path / name, io.read(tmp_path / "a.csv").take(np.arange(1, 9)))  # Imports are not counted.
     tracemalloc.start()
