@@ -29,8 +29,8 @@ def scaled(stored: np.ndarray, info: Any) -> np.ndarray:
 
 def unscaled(values: np.ndarray, info: Any) -> np.ndarray:
     """Returns the nearest that the field can store. Only `scaled` tells whether that is near enough."""
-    values = values if info.scales is None else (values - info.offsets) / info.scales
-    with np.errstate(invalid="ignore", over="ignore"):
+    with np.errstate(all="ignore"):
+        values = values if info.scales is None else (values - info.offsets) / info.scales
         is_rounded = values.dtype.kind == "f" and info.dtype.base.kind != "f"
         return (np.rint(values) if is_rounded else values).astype(info.dtype.base)
 

@@ -8,6 +8,9 @@ from pointcore.io.cloud import SLACK, Stream
 LARGEST = 2**31 - 2
 USUAL_SCALE = 0.01
 MOST_REFINEMENTS = 40
+# No scan is this far out, and a count of steps from there may overflow.
+FARTHEST = 1e100
+TOO_LARGE = "LAS cannot hold coordinates as large as these: write PLY."
 
 
 def choose_grid(stream: Stream) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -21,6 +24,8 @@ def choose_grid(stream: Stream) -> tuple[np.ndarray, np.ndarray, bool]:
         (np.full(3, USUAL_SCALE), np.zeros(3)) if header is None else (abs(header.scales), header.offsets)
     )
     points = stream.like.points if len(stream.like) else offsets[None]
+    if max(points.max(), -points.min()) > FARTHEST:
+        raise InputError(TOO_LARGE)
     axes = zip(points.T, scales, offsets, stream.margin, stream.resolution, strict=True)
     scales, offsets, exact = zip(*(_axis(*axis) for axis in axes), strict=True)
     return np.array(scales), np.array(offsets), all(exact)
@@ -46,5 +51,5 @@ def _axis(
         if best[2] and scale <= resolution:
             break
     if best is None:
-        raise InputError("LAS cannot hold coordinates as large as these: write PLY.")
+        raise InputError(TOO_LARGE)
     return best

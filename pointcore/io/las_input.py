@@ -38,15 +38,21 @@ def read_header(file: BinaryIO, size: int) -> Any:
     try:
         header = laspy.LasHeader.read_from(BytesIO(content))
         header.point_format.dtype()
-    except (laspy.LaspyException, ValueError, TypeError, OverflowError, struct.error) as error:
+    except (laspy.LaspyException, ValueError, TypeError, ArithmeticError, struct.error) as error:
         raise damaged(f"header ({type(error).__name__}: {error})") from error
+    for info in header.point_format.extra_dimensions:
+        is_finite = info.scales is None or np.isfinite([info.scales, info.offsets]).all()
+        require(info.name and info.num_elements and is_finite, "description of extra bytes")
     require(np.isfinite([header.scales, header.offsets]).all() and header.scales.all(), "scale or offset")
     header.point_count = header.point_count or legacy_count
     start = header.start_of_first_evlr
     for _ in range(header.number_of_evlrs):
         start += EVLR_HEAD.size + read_struct(file, EVLR_HEAD, start, size, "list of extended records")[2]
         require(points_start <= header.start_of_first_evlr and start <= size, "list of extended records")
-    header.read_evlrs(file)
+    try:
+        header.read_evlrs(file)
+    except UnicodeDecodeError as error:
+        raise damaged("list of extended records") from error
     return header
 
 

@@ -210,3 +210,19 @@ def test_a_damaged_header_is_refused_in_one_line(tmp_path, capfd, damage):
     with pytest.raises(InputError, match=r"^Cannot read .*a\.laz: it.*\.$"):
         io.read(path)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "damage", [(2, "<H", 0), (4, "B", 0), (112, "<d", np.nan)], ids=["size", "name", "scale"]
+)
+def test_a_damaged_description_of_extra_bytes_is_refused(tmp_path, damage):
+    path = tmp_path / "a.las"
+    tile(extra=[laspy.ExtraBytesParams("score", "u1", scales=np.ones(1), offsets=np.zeros(1))]).write(path)
+    patch(path, path.read_bytes().index(b"score") - 4 + damage[0], *damage[1:])
+    with pytest.raises(InputError, match="damaged in its"):
+        io.read(path)
+
+
+def test_coordinates_beyond_any_grid_are_refused(tmp_path):
+    with pytest.raises(InputError, match="as large as these"):
+        io.write(tmp_path / "a.las", io.PointCloud(POINTS * 1e306))
