@@ -86,10 +86,8 @@ def read_head(text: str) -> Head:
 def _without_header(lines: list[str]) -> list[str]:
     """Blanks a header, which may pass for a row if it has numbers among its names, such as wavelengths."""
     for number, line in enumerate(lines[:HEADER_WITHIN]):
-        if (
-            _header_with_axes([line], ",")[0]
-            and not _header_with_axes(lines[number + 1 : number + 2], ",")[0]
-        ):
+        following = lines[number + 1 : number + 2]  # Rows of codes such as N, E and H come more than once.
+        if _header_with_axes([line], ",")[0] and not _header_with_axes(following, ",")[0]:
             return [*lines[:number], "", *lines[number + 1 :]]
     return lines
 
@@ -126,7 +124,8 @@ def _other_header(lines: list[str], layout: Layout) -> tuple[str, list[str]]:
                 continue
             if delimiter == layout.delimiter != " " and not NO_DATA.match(line):
                 return line, names
-            if len(names) == layout.width and not PROSE.search(f"{line.strip()} "):
+            may_be_title = NO_DATA.match(line) or layout.width == len(AXES)
+            if len(names) == layout.width and not (may_be_title and PROSE.search(f"{line.strip()} ")):
                 return line, names
     return "", []
 

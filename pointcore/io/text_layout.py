@@ -2,37 +2,23 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 from pointcore.io.names import AXES
 
 SAMPLED_LINES = 200
 DELIMITERS = (";", "\t", "|", ",", " ")
 NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+NAN = ("nan", "NaN", "NAN", "-nan", "-nan(ind)", "1.#QNAN", "-1.#IND")
 # Among numbers, these cells stand for a missing one.
-MISSING = (
-    "",
-    "nan",
-    "NaN",
-    "NAN",
-    "-nan",
-    "-nan(ind)",
-    "1.#QNAN",
-    "-1.#IND",
-    "NA",
-    "N/A",
-    "n/a",
-    "null",
-    "NULL",
-    "#N/A",
-)
+MISSING = (*NAN, "", "NA", "N/A", "n/a", "null", "NULL", "#N/A")
 COMMENT = r"[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|//|%)"  # A spreadsheet's "#N/A" or "#DIV/0!" is a cell.
 NO_DATA = re.compile(rf'[\s,;|"]*$|{COMMENT}')
 # A cell in quotes, which may run over several lines.
-QUOTED = r'(?<![^\s,;|])"(?:[^"]++|"")*+"(?![^\s,;|])'
-LINE = re.compile(rf'(?:{COMMENT}.*|(?:[^\n"]++|{QUOTED}|")*+)(?:\n|\Z)')
+QUOTED = r'(?<![^\s,;|])"[^"]*(?:""[^"]*)*"(?![^\s,;|])'
+LINE = re.compile(rf'(?:{COMMENT}.*|[^\n"]*(?:(?:{QUOTED}|")[^\n"]*)*)(?:\n|\Z)')
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
 FORMULA = re.compile(r"'*[-=+@\t\r]")
 
@@ -96,10 +82,8 @@ def find_layout(lines: list[str], delimiters: Sequence[str] = DELIMITERS) -> Lay
     marked = [line for line in lines if NO_DATA.match(line) and _is_marked_name(line[:2])]
     for voters in (plain, marked):
         if votes := [layout for line in voters if (layout := _layout_of(line, delimiters))]:
-            shape = Counter((vote.delimiter, vote.width) for vote in votes).most_common(1)[0][0]
-            return Counter(vote for vote in votes if (vote.delimiter, vote.width) == shape).most_common(1)[0][
-                0
-            ]
+            shape = mode((vote.delimiter, vote.width) for vote in votes)
+            return mode(vote for vote in votes if (vote.delimiter, vote.width) == shape)
     return None
 
 

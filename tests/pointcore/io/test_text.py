@@ -71,6 +71,7 @@ def test_text_as_people_save_it(tmp_path, text):
         (b"ncols 3\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2 3\n4 5 6\n", "raster"),
         (b"Breite;Laenge;Wert\n1;2;3\n", "which columns.*--columns=id,y,x,z"),
         (b"# shot t a b c\n9.5 4 1.5 2.5 3.5\n", "which columns"),
+        (b"a b c data\n1.5 2.5 3.5 4\n", "which columns"),
         (b"# v u w\n1.5 2.5 3.5\n", "which columns"),
         (b'"V1","V2","V3"\n"1",1.5,2.5,3.5\n', "which columns"),
         (b"0,1,2\n7,5,9\n", "a header or a point"),
