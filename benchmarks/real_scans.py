@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 import gcnma
-from pointcore.scans import valid_rows
+from pointcore.geometry.scans import valid_rows
 
 PLANE_POINTS = 12
 

@@ -1,20 +1,27 @@
 """Point-cloud upsampling with GCN-MA."""
 
-from gcnma import data, io, layers, losses, metrics, ops
-from gcnma.evaluation import evaluate
+from gcnma import data, io, layers, losses, metrics, ops, settings
+from gcnma.custom import CustomUpsampler
+from gcnma.evaluation import Evaluation, evaluate
 from gcnma.model import GCNMA
 from gcnma.serving import export
 from gcnma.training import train
 from gcnma.upsampling.clouds import upsample
-from gcnma.upsampling.files import SAMPLE, upsample_file
-from gcnma.upsampling.folders import upsample_folder
-from pointcore.errors import InputError
+from gcnma.upsampling.files import SAMPLE, upsample_file, upsample_folder
+from gcnma.upsampling.job import UpsampleReport
+from pointcore.messages.errors import InputError
+from pointcore.tasks.registry import load_tasks
 from pointcore.training.cluster import WorkerLost
+from pointcore.training.run_folder import Progress
 
 __all__ = [
     "GCNMA",
     "SAMPLE",
+    "CustomUpsampler",
+    "Evaluation",
     "InputError",
+    "Progress",
+    "UpsampleReport",
     "WorkerLost",
     "data",
     "evaluate",
@@ -24,8 +31,11 @@ __all__ = [
     "losses",
     "metrics",
     "ops",
+    "settings",
     "train",
     "upsample",
     "upsample_file",
     "upsample_folder",
 ]
+
+load_tasks(__name__)

@@ -12,12 +12,12 @@ from gcnma.data.benchmark import find_cases
 from gcnma.upsampling.clouds import upsample
 from gcnma.upsampling.options import ModelLike, resolve_model
 from pointcore import io
-from pointcore.atomic import PathLike
-from pointcore.clouds import normalised, unit_sphere
-from pointcore.errors import InputError
+from pointcore.files.atomic import PathLike
+from pointcore.geometry.clouds import normalised, unit_sphere
 from pointcore.io.mesh import as_mesh
+from pointcore.messages.errors import InputError
+from pointcore.messages.progress import progress_bar
 from pointcore.ops.distances import match
-from pointcore.progress import progress_bar
 
 FIGURES = ("cd", "hd", "p2f", "cd_shared")
 

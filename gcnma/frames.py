@@ -6,10 +6,12 @@ import tensorflow as tf
 
 from pointcore.ops.neighbours import gather
 from pointcore.ops.normals import principal_axes
+from pointcore.ops.padding import fill_padding
+from pointcore.ops.tensors import as_cloud, as_neighbours
 
 EDGE_CHANNELS = 7
 # New points lie well inside the neighbourhood; this brings the network's outputs near 1.
-REACH = 0.25
+OFFSET_SCALE = 0.25
 # Keeps rounding noise across a flat neighbourhood from being magnified into a shape.
 THINNEST = 0.02
 # A far or sparse neighbour must not give a layer numbers unlike any that it was trained on.
@@ -48,7 +50,7 @@ class Frames:
     def write(self, outputs: tf.Tensor) -> tf.Tensor:
         """Turns a layer's outputs into offsets. A flat neighbourhood gets them in its plane alone."""
         return _along(
-            REACH * tf.cast(outputs, tf.float32) * self.extent, tf.linalg.matrix_transpose(self.axes)
+            OFFSET_SCALE * tf.cast(outputs, tf.float32) * self.extent, tf.linalg.matrix_transpose(self.axes)
         )
 
 
@@ -65,6 +67,13 @@ def local_frames(points: tf.Tensor, neighbours: tf.Tensor, k: int, rotate: bool)
     variance = tf.reduce_mean(tf.square(_along(near, axes)), axis=2, keepdims=True)
     radius = tf.sqrt(tf.reduce_sum(variance, axis=-1, keepdims=True))
     return Frames(tf.cast(points - points[:, :1], tf.float32), axes, tf.sqrt(variance), radius, offsets)
+
+
+def frames_for(points: tf.Tensor, neighbours: tf.Tensor, lengths: tf.Tensor | None = None) -> Frames:
+    """Returns frames for a layer that was given none, from three channels and all the neighbours."""
+    points = fill_padding(as_cloud("points", points[..., :3], 3), lengths)
+    neighbours = as_neighbours(neighbours, points)
+    return local_frames(points, neighbours, neighbours.shape[2], rotate=True)
 
 
 def _along(vectors: tf.Tensor, axes: tf.Tensor) -> tf.Tensor:

@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from gcnma import ops
 from pointcore.backend import keras, register
-from pointcore.configurable import Configurable
-from pointcore.errors import InputError, one_of, within
+from pointcore.messages.errors import InputError, one_of, within
+from pointcore.models.configurable import Configurable
 from pointcore.ops.distances import DIRECTIONS, match, unit_normals
 from pointcore.ops.tensors import TensorLike, as_cloud, size
 

@@ -6,8 +6,8 @@ import tensorflow as tf
 
 from gcnma import losses, ops
 from pointcore.backend import keras, register
-from pointcore.configurable import Configurable
-from pointcore.errors import one_of, within
+from pointcore.messages.errors import one_of, within
+from pointcore.models.configurable import Configurable
 from pointcore.ops.distances import DIRECTIONS
 from pointcore.ops.tensors import TensorLike
 

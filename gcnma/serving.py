@@ -3,12 +3,14 @@
 import numpy as np
 import tensorflow as tf
 
-from gcnma.model import GCNMA
+from gcnma.upsampler import Upsampler
+from gcnma.upsampling.network import child_offsets
 from gcnma.upsampling.options import ModelLike, resolve_model
-from pointcore.atomic import PathLike
-from pointcore.clouds import unit_sphere
 from pointcore.export import requests, saved_model
-from pointcore.export.saved_model import Arrays
+from pointcore.export.arrays import GRAPH
+from pointcore.files.atomic import PathLike
+from pointcore.geometry.clouds import unit_sphere
+from pointcore.tasks.protocol import Arrays, Serving
 
 MAX_POINTS = 100_000
 POINTS_AT_A_TIME = 1024
@@ -23,9 +25,10 @@ def export(model: ModelLike, path: PathLike) -> None:
         model: As for `upsample`.
         path: A folder that is new, or holds a SavedModel to replace.
     """
-    saved_model.check_writable(path)
-    network = resolve_model(model)
+    saved_model.save(resolve_model(model), path)
 
+
+def serving(network: Upsampler) -> Serving:
     def serve(points: tf.Tensor) -> dict[str, tf.Tensor]:
         clouds = [requests.checked(points, MAX_POINTS)]
         return {"points": requests.each_cloud(lambda cloud: _upsample(network, cloud), clouds, tf.float64)}
@@ -36,6 +39,10 @@ def export(model: ModelLike, path: PathLike) -> None:
             return "it does not give `ratio` finite points for each"
         if len(cloud) > network.widest_patch:  # Its result depends on how it is cut into patches.
             return None
+        # The graph gives the model its one patch in an order of its own, and a model may depend on that.
+        first = GRAPH.distinct_rows(cloud)[0].numpy()
+        order = first[_make_patches(tf.constant(cloud[first]), tf.size(first))[0][0].numpy()]
+        cloud, served = cloud[order], served.reshape(len(cloud), -1, 3)[order].reshape(-1, 3)
         centre, radius = unit_sphere(cloud)
         own = network(((cloud - centre) / radius).astype(np.float32)[None]).numpy()[0]
         error = np.median(np.linalg.norm((served - centre) / radius - own, axis=1))
@@ -46,29 +53,29 @@ def export(model: ModelLike, path: PathLike) -> None:
     examples: list[Arrays] = [
         {"points": ball / np.linalg.norm(ball, axis=2, keepdims=True) + 1e6} for ball in balls
     ]
-    saved_model.save(path, serve, examples, difference)
+    return Serving(serve, examples, difference)
 
 
-def _upsample(model: GCNMA, cloud: tf.Tensor) -> tf.Tensor:
-    """Repeats of a point would crowd its neighbours out, so they share one family of children."""
-    first, places = requests.distinct_rows(cloud, model.min_points)
-    points = tf.gather(cloud, first)
-    rows, owners = _cover(points, tf.minimum(model.widest_patch, tf.size(first)))
-    patches = tf.gather(points, rows)
-    patches -= tf.reduce_mean(patches, axis=1, keepdims=True)
-    radii = tf.reduce_max(tf.norm(patches, axis=2, keepdims=True), axis=1, keepdims=True)
-    unit = tf.cast(patches / radii, tf.float32)
+def _upsample(model: Upsampler, cloud: tf.Tensor) -> tf.Tensor:
+    """Repeats of a point would crowd its neighbours out, so they share the same children."""
+    first, places = GRAPH.distinct_rows(cloud)
+    message = f"A cloud has too few points: it needs {model.min_points} distinct ones."
+    points = tf.gather(cloud, requests.require(tf.size(first) >= model.min_points, message, first))
+    rows, owners = _make_patches(points, tf.minimum(model.widest_patch, tf.size(first)))
 
-    count, size = tf.shape(rows)[0], tf.shape(rows)[1]
-    step = tf.minimum(max(POINTS_AT_A_TIME // model.widest_patch, 1), count)
-    batches = tf.reshape(tf.gather(unit, tf.range(count + -count % step) % count), [-1, step, size, 3])
-    dense = tf.map_fn(model, batches, parallel_iterations=requests.CLOUDS_AT_A_TIME)
-    offsets = tf.reshape(dense, [-1, size, model.ratio, 3])[:count] - unit[:, :, None]
-    offsets = tf.reshape(tf.cast(offsets, tf.float64) * radii[..., None], [-1, model.ratio, 3])
-    return tf.reshape(cloud[:, None] + tf.gather(offsets, tf.gather(owners, places)), [-1, 3])
+    def in_batches(patches: tf.Tensor) -> tf.Tensor:
+        count, size = tf.shape(patches)[0], tf.shape(patches)[1]
+        step = tf.minimum(max(POINTS_AT_A_TIME // model.widest_patch, 1), count)
+        batches = tf.reshape(tf.gather(patches, tf.range(count + -count % step) % count), [-1, step, size, 3])
+        dense = tf.map_fn(model, batches, parallel_iterations=requests.CLOUDS_AT_A_TIME)
+        return tf.reshape(dense, [-1, size * model.ratio, 3])[:count]
+
+    offsets = child_offsets(tf.gather(points, rows), model.ratio, in_batches, GRAPH)
+    offsets = tf.gather(tf.reshape(offsets, [-1, model.ratio, 3]), tf.gather(owners, places))
+    return tf.reshape(cloud[:, None] + offsets, [-1, 3])
 
 
-def _cover(points: tf.Tensor, size: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _make_patches(points: tf.Tensor, size: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns `(patches, size)` rows, and the flat place among those where each point is most central.
 
     A graph has no search tree. Each patch starts at the uncovered point farthest from earlier starts.

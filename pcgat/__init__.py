@@ -1,20 +1,32 @@
 """Point-cloud classification and part segmentation with an attention graph network."""
 
-from pcgat import data, io, layers, losses, metrics
-from pcgat.evaluation import evaluate
-from pcgat.files import predict_files
+from pcgat import data, io, layers, losses, metrics, settings
+from pcgat.api import evaluate, export, predict, predict_files, train
+from pcgat.evaluation import Evaluation
+from pcgat.models.backbone import Backbone
 from pcgat.models.classifier import Classifier
+from pcgat.models.custom import CustomClassifier, CustomPartSegmenter
 from pcgat.models.part_segmenter import PartSegmenter
-from pcgat.prediction import predict
-from pcgat.serving import export
-from pcgat.training import train
-from pointcore.errors import InputError
+from pcgat.tasks._shapes import FileResult
+from pcgat.tasks.classification import ClassPrediction
+from pcgat.tasks.segmentation import PartPrediction
+from pointcore.messages.errors import InputError
+from pointcore.tasks.registry import load_tasks
 from pointcore.training.cluster import WorkerLost
+from pointcore.training.run_folder import Progress
 
 __all__ = [
+    "Backbone",
+    "ClassPrediction",
     "Classifier",
+    "CustomClassifier",
+    "CustomPartSegmenter",
+    "Evaluation",
+    "FileResult",
     "InputError",
+    "PartPrediction",
     "PartSegmenter",
+    "Progress",
     "WorkerLost",
     "data",
     "evaluate",
@@ -25,5 +37,8 @@ __all__ = [
     "metrics",
     "predict",
     "predict_files",
+    "settings",
     "train",
 ]
+
+load_tasks(__name__)

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pcgat import metrics
-from pcgat.conventions import NO_LABEL
-from pcgat.data.catalogue import PART, SPLIT_NAMES, TEST, VALIDATION, Catalogue, Shape
-from pcgat.data.layouts import open_catalogue
-from pcgat.models.part_segmenter import PartSegmenter
-from pcgat.prediction import ModelLike, Predictor, resolve_model
-from pointcore.atomic import PathLike
-from pointcore.errors import InputError, one_of
+from pcgat.data.catalogue import SPLIT_NAMES, TEST, VALIDATION, Shape
+from pcgat.models.base import ShapeModel
+from pcgat.pipeline import LibraryPipeline
+from pcgat.settings import EvaluationSettings
+from pointcore.files.atomic import PathLike
+from pointcore.messages.errors import InputError, one_of
+from pointcore.messages.progress import progress_bar
+from pointcore.messages.tables import table
 from pointcore.plots.charts import draw_confusion_matrix
-from pointcore.progress import progress_bar
 
 
 @dataclass(frozen=True)
@@ -36,70 +35,56 @@ class Evaluation:
     labels: list[str]
     confusion: np.ndarray
 
+    def lines(self) -> list[str]:
+        cells = [
+            (
+                name,
+                {
+                    column: str(value) if column == "shapes" else f"{value:.1%}"
+                    for column, value in row.items()
+                },
+            )
+            for name, row in self.classes.items()
+        ]
+        return [*table(self.split, cells), *(f"{name}: {value:.2%}" for name, value in self.mean.items())]
+
     def draw_confusion(self, path: PathLike) -> None:
         draw_confusion_matrix(path, self.confusion, self.labels)
 
 
-def evaluate(
-    data: PathLike | None,
-    model: ModelLike,
-    split: str | None = None,
-    up_axis: str | None = None,
-    progress: bool = False,
+def score_split(
+    task: Any, model: ShapeModel, data: PathLike | None, settings: EvaluationSettings, progress: bool
 ) -> Evaluation:
-    """Predicts each shape once, without voting. A segmenter is scored on all of a shape's points.
-
-    Args:
-        data: As for `data.load`. Its classes and parts are matched to the model's by name.
-        model: As for `predict`.
-        split: None is "test" if the data has one, and "validation" if not.
-        up_axis: Of the data. None is the layout's, or else the model's.
-    """
-    network = resolve_model(model)
-    with_parts = isinstance(network, PartSegmenter)
-    catalogue = open_catalogue(data, with_parts)
-    split = SPLIT_NAMES[
-        one_of("split", split or (TEST if catalogue.splits.get(TEST) else VALIDATION), SPLIT_NAMES)
-    ]
+    """Predicts each shape of a split once. `task` is the model's `ShapeTask`."""
+    catalogue = task.catalogue(data)
+    split = settings.split or (TEST if catalogue.splits.get(TEST) else VALIDATION)
+    split = SPLIT_NAMES[one_of("split", split, SPLIT_NAMES)]
     shapes = catalogue.shapes(split)
-    predictor = Predictor(network, len(shapes), up_axis or catalogue.up_axis)
-    groups = list(network.category_names if with_parts else network.class_names)
-    labels = list(network.part_names) if with_parts else groups
-    numbers = [_numbers([catalogue.names[shape.label]], groups, shape, "category")[0] for shape in shapes]
-    overall, by_group = metrics.for_labels(
-        len(groups), (network.category_parts or catalogue.category_parts) if with_parts else ()
-    )
+    pipeline = LibraryPipeline(model, settings.up_axis or catalogue.up_axis, len(shapes))
+    groups, labels = task.names(model)
+    numbers = [numbers_of([catalogue.names[shape.label]], groups, shape, "category")[0] for shape in shapes]
+    overall, by_group = task.metrics(model.arguments(), catalogue)
 
     confusion = np.zeros((len(labels), len(labels)), np.int64)
     with progress_bar("Evaluating", len(shapes), "shape", progress) as bar:
         for shape, number in zip(shapes, numbers, strict=True):
-            true, predicted = _true_and_predicted(predictor, catalogue, shape, number, labels)
+            true, predicted = task.true_and_predicted(pipeline, catalogue, shape, number)
             np.add.at(confusion, (true, predicted), 1)
             scores = np.eye(len(labels), dtype=np.float32)[predicted]
             for metric in (overall, by_group):
                 metric.update_state(true[None], scores[None])
             bar.update()
     rows = zip(groups, by_group.counts.numpy(), by_group.per_group().numpy(), strict=True)
-    figure = "miou" if with_parts else "accuracy"
-    classes = {name: {"shapes": int(count), figure: float(score)} for name, count, score in rows if count}
+    classes = {
+        name: {"shapes": int(count), task.figure: float(score)} for name, count, score in rows if count
+    }
     return Evaluation(
         split, {m.name: float(m.result()) for m in (overall, by_group)}, classes, labels, confusion
     )
 
 
-def _true_and_predicted(
-    predictor: Predictor, catalogue: Catalogue, shape: Shape, number: int, labels: list[str]
-) -> tuple[Any, Any]:
-    cloud = catalogue.read(shape)
-    if not catalogue.category_parts:
-        return np.array(number), np.array(labels.index(predictor(cloud, shape.source, None).class_name))
-    present, places = np.unique(cloud.attributes[PART], return_inverse=True)
-    true = np.array(_numbers([catalogue.part_names[part] for part in present], labels, shape, "part"))[places]
-    predicted = predictor.segment(cloud, shape.source, number).parts
-    return true[predicted != NO_LABEL], predicted[predicted != NO_LABEL]
-
-
-def _numbers(names: Sequence[str], known: list[str], shape: Shape, kind: str) -> list[int]:
+def numbers_of(names: Sequence[str], known: list[str], shape: Shape, kind: str) -> list[int]:
+    """Matches a shape's labels to the model's by name."""
     for name in names:
         if name not in known:
             raise InputError(f"{shape.source} has the {kind} {name!r}, which the model does not know.")

@@ -2,5 +2,6 @@
 
 from pointcore.io import read, write
 from pointcore.io.cloud import PointCloud
+from pointcore.io.lost import Lost
 
-__all__ = ["PointCloud", "read", "write"]
+__all__ = ["Lost", "PointCloud", "read", "write"]

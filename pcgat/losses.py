@@ -8,8 +8,8 @@ import tensorflow as tf
 from pcgat.conventions import NO_LABEL
 from pcgat.parts import as_category_parts, categories_of, own_parts, restricted
 from pointcore.backend import keras, register
-from pointcore.configurable import Configurable
-from pointcore.errors import within
+from pointcore.messages.errors import within
+from pointcore.models.configurable import Configurable
 
 __all__ = ["CrossEntropy"]
 

@@ -8,8 +8,8 @@ import tensorflow as tf
 from pcgat.conventions import NO_LABEL
 from pcgat.parts import as_category_parts, categories_of, own_parts, restricted
 from pointcore.backend import keras, register
-from pointcore.configurable import Configurable
-from pointcore.errors import whole_number
+from pointcore.messages.errors import whole_number
+from pointcore.models.configurable import Configurable
 from pointcore.ops.tensors import TensorLike
 
 __all__ = ["CategoryMIoU", "InstanceMIoU", "MeanClassAccuracy", "OverallAccuracy"]
@@ -109,10 +109,3 @@ class CategoryMIoU(_PartIoU):
 
     def __init__(self, category_parts: Sequence[Sequence[int]], name: str = "category_miou", **kwargs: Any):
         super().__init__(category_parts, len(category_parts), name=name, **kwargs)
-
-
-def for_labels(num_classes: int, category_parts: Sequence[Sequence[int]]) -> list[GroupedMean]:
-    """Returns a task's two figures: over shapes, then over classes. No parts means classification."""
-    if category_parts:
-        return [InstanceMIoU(category_parts), CategoryMIoU(category_parts)]
-    return [OverallAccuracy(), MeanClassAccuracy(num_classes)]

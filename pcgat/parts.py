@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 CategoryParts = tuple[tuple[int, ...], ...]
 

@@ -1,74 +1,148 @@
-"""From a cloud of any size to a model's input, the same way in training and in prediction."""
+"""From a cloud of any size to a model's input, the same way in training, in prediction and when served.
+
+A method that takes `xp` runs in NumPy, or with `GRAPH` in a served graph.
+"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pcgat.conventions import UP_AXES, transformed, upright
-from pointcore.clouds import distinct_rows, farthest_points, finite_rows, normalised
-from pointcore.errors import InputError, one_of, whole_number
+from pcgat.conventions import upright_order
+from pcgat.settings import UP_AXES, SamplingSettings
+from pointcore.geometry.arrays import NUMPY
+from pointcore.geometry.clouds import normalised
+from pointcore.geometry.scans import NEIGHBOURS, RADIUS_NEIGHBOUR, are_strays, radii_among, valid_rows
 from pointcore.io.cloud import PointCloud
+from pointcore.io.names import COLOUR, NORMAL, find, meaning
+from pointcore.messages.errors import InputError
+from pointcore.settings.fields import setting
 
 MIN_POINTS = 8
 # Farthest-point sampling starts from a random subset this many times its result, to bound its time.
 CANDIDATES = 8
+# This many of those tell a cloud's usual density.
+USUAL_SAMPLE = 64
 PRIME = 2**31 - 1
 
 
-@dataclass(frozen=True)
-class Sampling:
-    """The fields are the models' arguments of the same names."""
+@dataclass(frozen=True, kw_only=True)
+class Sampling(SamplingSettings):
+    """How a model's input is drawn. The fields are the models' arguments of the same names."""
 
-    num_points: int
-    oversampling: int
-    attributes: tuple[str, ...]
-    up_axis: str
+    up_axis: str = setting("y", "What was up in training.", choices=UP_AXES, cached=True)
+    colour_range: int | None = setting(
+        None,
+        "The brightest colour in training: 1, 255 or 65535. A cloud's are scaled to it.",
+        least=1,
+        cached=True,
+    )
 
-    def __post_init__(self) -> None:
-        whole_number("num_points", self.num_points)
-        whole_number("oversampling", self.oversampling)
-        one_of("up_axis", self.up_axis, UP_AXES)
+    @property
+    def colour_channels(self) -> list[int]:
+        return [3 + number for number, name in enumerate(self.attributes) if meaning(name) in COLOUR]
 
-    def pool(self, cloud: PointCloud, source: str) -> np.ndarray:
-        """Returns evenly spread rows in a random order, which does not depend on the cloud's own."""
-        finite = finite_rows(cloud.points)
-        rows = finite[distinct_rows(cloud.points[finite])[0]]
-        if len(rows) < MIN_POINTS:
-            raise InputError(
-                f"{source} has {len(rows)} distinct, finite points, and a shape needs {MIN_POINTS}."
-            )
-        size = self.num_points * self.oversampling
-        rows = _shuffled(rows)[: CANDIDATES * size]
-        return _shuffled(rows[farthest_points(cloud.points[rows], size)]) if len(rows) > size else rows
+    @staticmethod
+    def range_of(brightest: Any, xp: Any = NUMPY) -> Any:
+        """Files hold colours from 0 to 1, in 8 bits or in 16, whatever their type says."""
+        return xp.cast(xp.where(brightest > 255, 65535, xp.where(brightest > 1, 255, 1)), "float64")
 
-    def rows(self, cloud: PointCloud, up_axis: str, source: str) -> np.ndarray:
-        """Returns `(N, channels)` float32: upright coordinates at radius 1, then the attributes."""
-        for name in self.attributes:
-            if name not in cloud.attributes:
+    def table(self, cloud: PointCloud, source: str) -> np.ndarray:
+        """Returns a cloud as `(N, channels)` float64 rows."""
+        columns = []
+        for wanted in self.attributes:
+            if (name := find(cloud.attributes, wanted)) is None:
                 raise InputError(
-                    f"{source} has no attribute {name!r}, only {', '.join(cloud.attributes) or 'x, y, z'}."
+                    f"{source} has no attribute {wanted!r}, only {', '.join(cloud.attributes) or 'x, y, z'}."
                 )
-            if not np.isfinite(cloud.attributes[name]).all():
-                raise InputError(f"{source} has values of {name!r} that are not finite.")
-        rows = np.column_stack(
-            [normalised(cloud.points), *(cloud.attributes[name] for name in self.attributes)]
+            if cloud.attributes[name].dtype.kind not in "biuf":
+                raise InputError(f"{source} has text for {wanted!r}, which must be numbers.")
+            columns.append(cloud.attributes[name])
+        return np.column_stack([cloud.points, *columns]) if columns else cloud.points
+
+    def pool(self, points: Any, source: str, xp: Any = NUMPY) -> tuple[Any, Any]:
+        """Returns a cloud's valid rows, and evenly spread rows among them that are not strays.
+
+        The latter are in a random order, which does not depend on the cloud's own.
+        """
+        valid = valid_rows(points, xp)
+        distinct = xp.take(valid, xp.distinct_rows(xp.take(points, valid))[0])
+        found = f"{len(distinct)} distinct, valid points" if xp is NUMPY else "too few points"
+        distinct = xp.require(
+            xp.count(distinct) >= MIN_POINTS,
+            f"{source} has {found}, and a shape needs {MIN_POINTS}.",
+            distinct,
         )
-        turn = upright(one_of("up_axis", up_axis, UP_AXES), self.up_axis)
-        return transformed(rows, turn, self.attributes).astype(np.float32)
+        points = xp.take(points, distinct)
+        candidates = _shuffled(xp.arange(xp.count(distinct)), xp)[
+            : CANDIDATES * self.num_points * self.oversampling
+        ]
+        pool = self._thinned(points, candidates, xp)
+        pool = xp.cond(
+            xp.count(pool) > NEIGHBOURS,
+            lambda: self._without_strays(points, candidates, pool, xp),
+            lambda: pool,
+        )
+        return valid, xp.take(distinct, pool)
+
+    def inputs(self, rows: Any, up_axis: str, source: str, xp: Any = NUMPY) -> Any:
+        """Returns float32 rows as the model takes them: upright, at radius 1, with its range of colour."""
+        columns = [rows[:, number] for number in range(3 + len(self.attributes))]
+        for number, name in enumerate(self.attributes, 3):
+            message = f"{source} has values of {name!r} that are not finite."
+            columns[number] = xp.require(xp.all(xp.isfinite(columns[number])), message, columns[number])
+        if self.colour_range and self.colour_channels:
+            colours = xp.take(rows, self.colour_channels, 1)
+            factor = self.colour_range / self.range_of(xp.max(colours), xp)
+            factor = xp.where(
+                xp.min(colours) < 0, factor / factor, factor
+            )  # Then they follow no file's scale.
+            for number in self.colour_channels:
+                columns[number] = columns[number] * factor
+        order = upright_order(up_axis, self.up_axis)
+        parts = [xp.take(normalised(rows[:, :3], xp), order, 1), *(column[:, None] for column in columns[3:])]
+        if self.attributes[:3] == NORMAL:
+            normals = xp.take(xp.concatenate(parts[1:4], 1), order, 1)
+            parts[1:4] = [normals / xp.maximum(xp.norm(normals), 1e-12)[:, None]]
+        return xp.cast(xp.concatenate(parts, 1), "float32")
+
+    def _thinned(self, points: Any, rows: Any, xp: Any) -> Any:
+        size = self.num_points * self.oversampling
+
+        def farthest() -> Any:
+            return _shuffled(xp.take(rows, xp.farthest_points(xp.take(points, rows), size)), xp)
+
+        return xp.cond(xp.count(rows) > size, farthest, lambda: rows)
+
+    def _without_strays(self, points: Any, candidates: Any, pool: Any, xp: Any) -> Any:
+        """Farthest-point sampling picks every stray that matters, so only its picks need the test."""
+        cloud, picks = xp.take(points, candidates), xp.take(points, pool)
+        distances, neighbours = xp.nearest(picks, picks, NEIGHBOURS + 1)
+
+        def among_candidates() -> tuple[Any, Any]:
+            radii = radii_among(cloud, xp.concatenate([picks, cloud[:USUAL_SAMPLE]], 0), xp)
+            return radii[: xp.count(pool)], radii[xp.count(pool) :]
+
+        radii, usual = xp.cond(
+            xp.count(pool) < xp.count(candidates),
+            among_candidates,
+            lambda: (distances[:, RADIUS_NEIGHBOUR],) * 2,
+        )
+        strays = are_strays(picks, radii, neighbours[:, 1:], xp.median(usual), xp)
+
+        def sample_again() -> Any:
+            # Strays may come in small groups, of which one was picked.
+            by_a_stray = xp.take(strays, xp.nearest(picks, cloud, 1)[1][:, 0])
+            kept = xp.sort(xp.take(candidates, xp.flatnonzero(~by_a_stray)))
+            return self._thinned(points, _shuffled(kept, xp), xp)
+
+        return xp.cond(xp.any(strays), sample_again, lambda: pool)
 
 
-def scrambled(numbers: Any) -> Any:
-    """Returns random-looking keys for int64 numbers, the same in NumPy and in an exported graph."""
+def _shuffled(rows: Any, xp: Any) -> Any:
+    """Sorts by random-looking keys, which NumPy and a graph compute alike."""
+    keys = xp.cast(xp.arange(xp.count(rows)), "int64")
     for constant in (1_103_515_245, 1_664_525, 22_695_477):
-        numbers = ((numbers + 12_345) * constant) % PRIME
-        numbers = (numbers * numbers) % PRIME
-    return numbers
-
-
-def _shuffled(rows: np.ndarray) -> np.ndarray:
-    return rows[np.argsort(scrambled(np.arange(len(rows), dtype=np.int64)), kind="stable")]
-
-
-def padded(rows: np.ndarray, size: int, filler: int = 0) -> np.ndarray:
-    return np.concatenate([rows, np.full((size - len(rows), *rows.shape[1:]), filler, rows.dtype)])
+        keys = ((keys + 12_345) * constant) % PRIME
+        keys = (keys * keys) % PRIME
+    return xp.take(rows, xp.argsort(keys))

@@ -14,7 +14,7 @@ import trimesh
 from numpy.testing import assert_allclose
 
 from pointcore import io
-from pointcore.clouds import farthest_points
+from pointcore.geometry.clouds import farthest_points
 
 ROOT = Path(__file__).parents[1]
 TINY = {"channels": 12, "k": 4, "num_fems": 1, "num_heads": 2, "mask_width": 6}

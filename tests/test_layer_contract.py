@@ -15,7 +15,7 @@ from tests.helpers import compiled, normal, padded, randomise
 
 LAYERS = {
     name: getattr(package, name) for package in (gcnma.layers, pcgat.layers) for name in package.__all__
-}
+} | {"Backbone": pcgat.Backbone}
 
 
 def plain(layer, x, neighbours, **options):
@@ -28,6 +28,23 @@ def graph(layer, x, neighbours, **options):
 
 def several(layer, x, neighbours, **options):
     return layer([x, x * x], **options)
+
+
+def placed(layer, x, neighbours, **options):
+    return layer(x, neighbours, points=x[..., 3:6], **options)
+
+
+def sampled(layer, x, neighbours, **options):
+    return layer(x[..., :3], x, **options)[1]
+
+
+def interpolated(layer, x, neighbours, **options):
+    return layer(x, x[..., :3], x[..., 3:6], **options)
+
+
+def refined(layer, x, neighbours):
+    children = keras.layers.Reshape((-1, 4, 3))(x) if len(x.shape) == 3 else x
+    return layer(children, children, neighbours, x[..., :3])[1]
 
 
 def edges(layer, x, neighbours):
@@ -47,6 +64,17 @@ CASES = {
     "AdaptiveFusion": ({"hidden_units": 7}, several, (2, 20, 12), True),
     "NodeShuffle": ({"ratio": 3}, graph, (2, 60, 12), False),
     "CoordinateReconstructor": ({"hidden_units": 7}, plain, (2, 20, 3), False),
+    "PointAttention": ({"point_values": 2, "num_heads": 2, "mask_width": 3}, placed, (2, 20, 12), True),
+    "Refinement": ({}, refined, (2, 20, 4, 3), False),
+    "FarthestPointSampling": ({"count": 7}, sampled, (2, 7, 12), True),
+    "FeatureInterpolation": ({"k": 2}, interpolated, (2, 20, 12), True),
+    "RadiusSearch": ({"radius": 4.0, "k": 5}, plain, (2, 20, 5), True),
+    "Backbone": (
+        {"convolution_units": [4, 6], "fusion_units": [3], "last_fusion_units": 5, "k": 4},
+        plain,
+        (2, 20, 10),
+        True,
+    ),
     "AGConv": ({"units": 5}, graph, (2, 20, 5), True),
     "GAFM": ({"units": 5}, graph, (2, 20, 17), True),
     "EFFM": ({"units": 5}, several, (2, 20, 10), True),
@@ -90,10 +118,11 @@ def test_mixed_precision(name, policy):
     features = normal(2, 20, 12)
     with tf.GradientTape() as tape:
         output = mixed(features)
-    kept = {"KNN": "int32", "CoordinateReconstructor": "float32"}
+    kept = {"KNN": "int32", "RadiusSearch": "int32"}
+    kept |= dict.fromkeys(["CoordinateReconstructor", "Refinement", "FarthestPointSampling"], "float32")
     assert output.dtype.name == kept.get(name, policy.removeprefix("mixed_"))
     assert_allclose(tf.cast(output, tf.float32), full(features), atol=0.15)
-    if name != "KNN":
+    if mixed.trainable_weights:
         assert all(np.isfinite(each).all() for each in tape.gradient(output, mixed.trainable_weights))
 
 

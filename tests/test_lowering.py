@@ -22,6 +22,7 @@ CPU, GPU = "XLA_CPU_JIT", "XLA_GPU_JIT"
 POINTS, LENGTHS = normal(2, 24, 3), np.int32([24, 20])
 OPS = {
     "knn": lambda a: gcnma.ops.knn(a, 4, lengths=LENGTHS),
+    "radius_search": lambda a: gcnma.ops.radius_search(a, 1.0, 4, lengths=LENGTHS),
     "farthest_point_sample": lambda a: gcnma.ops.farthest_point_sample(a, 4),
     "estimate_normals": gcnma.ops.estimate_normals,
     "chamfer_distance": lambda a: gcnma.ops.chamfer_distance(a, -a, LENGTHS),

@@ -64,7 +64,8 @@ def test_whole_objects_are_upsampled_as_the_library_does(served):
 
 @pytest.mark.parametrize("count", [9, 50, 700])
 def test_classes_and_parts_are_the_librarys(served, models, count):
-    clouds = np.concatenate([normal(2, count, 3) * 3 + 100] * 2, axis=1)
+    dirt = [np.zeros((2, 20, 3), "f4"), 300 * normal(2, 3, 3)] * (count > 9)
+    clouds = np.concatenate([normal(2, count, 3) * 3 + 100] * 2 + dirt, axis=1)
     classes = served("classifier", points=clouds)
     parts = served("segmenter", points=clouds, category=np.array([1, 0], np.int32))
     for number, cloud in enumerate(clouds):

@@ -1,96 +1,75 @@
 """The flags, help and one-line errors of every command. Importing this does not import TensorFlow."""
 
+import contextlib
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from absl import flags
-
-from pointcore.errors import InputError
-from tools.display import show_error
+from pointcore.messages.errors import InputError
+from pointcore.settings import flags
+from pointcore.settings.fields import Settings
+from pointcore.training.interrupts import stop_signals
 from tools.environment import quieten_tensorflow
 
 HELP = {"-h", "--help", "-help", "--helpfull"}
+MODEL_HELP = "A shipped preset, a preset folder, a run folder or a .keras file."
+
+Given = dict[str, Any]
 
 
 def run(
     description: str | None,
-    values: flags.FlagValues,
-    command: Callable[[], None],
+    groups: Sequence[type[Settings]],
+    command: Callable[[Given], None],
     arguments: Sequence[str] | None = None,
-    expand: Callable[[list[str]], list[str]] = list,
 ) -> None:
-    """Parses the flags into `values` and calls `command`.
-
-    Args:
-        expand: Rewrites the arguments before they are parsed.
-    """
+    """Calls `command` with the value of each flag that was given."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if HELP & set(arguments):
-        print(description, *map(_describe, dict.fromkeys(values[name] for name in values)), sep="\n")
-        print("  --flagfile\n      Reads flags from a file, one a line. Later flags win.")
+        flagfile = "Any command:\n  --flagfile\n      Reads flags from a file, one a line. Later flags win."
+        print((description or "").strip(), *map(flags.describe, groups), flagfile, sep="\n\n")
         return
-    values.unparse_flags()
     try:
-        if unexpected := values(["", *expand(arguments)])[1:]:
-            raise flags.Error(f"Unexpected argument {unexpected[0]!r}: flags look like --name=value")
-    except (flags.Error, InputError, UnicodeDecodeError) as error:
-        _fail(f"{str(error).rstrip('.')}. See --help.", 2)
+        given = flags.parse(groups, arguments)
+    except InputError as error:
+        _fail(f"{error} See --help.", 2)
     quieten_tensorflow()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed, as on Ctrl-C.
+    for number in stop_signals():
+        signal.signal(number, signal.default_int_handler)  # So that drafts are removed, as on Ctrl-C.
     try:
-        command()
+        command(given)
     except (InputError, OSError) as error:
         _fail(re.sub(r"^\[Errno \w+\] ", "", str(error)), 1)
     except KeyboardInterrupt:
         _fail("Interrupted.", 130)
 
 
-def require(values: flags.FlagValues, name: str) -> None:
-    if not values[name].value:
-        raise InputError(f"--{name} is required. See --help.")
+def split(given: Given, own: type[Settings], required: Sequence[str] = ()) -> tuple[Any, Given]:
+    """Returns the command's own settings, and the flags that are left for the task."""
+    settings = own.pick(given)
+    for name in own.names():
+        # An unset shell variable gives an empty flag. Only --data has a meaning for that.
+        value = getattr(settings, name)
+        if (value is None and name in required) or (value == "" and name != "data"):
+            raise InputError(f"--{name} is required. See --help.")
+    return settings, {name: value for name, value in given.items() if name not in own.names()}
 
 
-def refuse(values: flags.FlagValues, names: Iterable[str], subject: str) -> None:
-    """A flag that would be ignored is a mistake."""
-    for name in names:
-        if values[name].value is not None:
-            raise InputError(f"--{name} does not apply to {subject}.")
+def load_model(name: str, command: str | None = None) -> tuple[Any, Any]:
+    """Returns the model of `--model`, and its task."""
+    from pointcore.models.loading import resolve
+    from pointcore.tasks.registry import load_tasks, task_of, tasks
+
+    load_tasks()
+    model = resolve(name, tasks(command))
+    return model, task_of(model)
 
 
-def define_model(values: flags.FlagValues, default: str) -> None:
-    flags.DEFINE_string("model", default, "A shipped preset, a preset folder or a run folder.", values)
-
-
-def load_model(values: flags.FlagValues) -> Any:
-    """Returns the model of `--model`, whichever of the three it is."""
-    import gcnma
-    import pcgat
-    from pointcore.presets import load_any
-
-    return load_any(values.model, [gcnma.GCNMA, pcgat.Classifier, pcgat.PartSegmenter])
-
-
-def define_list(kind: type, name: str, default: None, meaning: str, flag_values: flags.FlagValues) -> None:
-    class Parser(flags.ArgumentParser):
-        def parse(self, argument: str) -> tuple[Any, ...]:
-            return tuple(kind(item.strip()) for item in argument.split(",") if item)
-
-    flags.DEFINE(Parser(), name, default, meaning, flag_values)
-
-
-def define_up_axis(values: flags.FlagValues) -> None:
-    flags.DEFINE_enum(
-        "up_axis", None, ["y", "z"], "y or z: what is up in the data, if not the model's.", values
-    )
-
-
-def _describe(flag: flags.Flag) -> str:
-    default = "" if flag.default in (None, "") else f"={flag.default}"
-    name = f"[no]{flag.name}" if flag.boolean else flag.name + default
-    return f"  --{name}\n      {flag.help}"
+def show_error(message: str) -> None:
+    with contextlib.suppress(OSError):  # The terminal may be gone.
+        print("Error:", " ".join(message.splitlines()), file=sys.stderr)
 
 
 def _fail(message: str, status: int) -> NoReturn:

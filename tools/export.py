@@ -1,30 +1,32 @@
 """Writes a model as a SavedModel for TensorFlow Serving, after checking it against the model itself."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from absl import flags
-
+from pointcore.settings.fields import Settings, setting
 from tools import cli
 
-FLAGS = flags.FlagValues()
-cli.define_model(FLAGS, "gcnma_x4")
-flags.DEFINE_string("output", None, "The folder to write, such as serving/1.", FLAGS)
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(Settings):
+    """What to export."""
+
+    model: str = setting("gcnma_x4", cli.MODEL_HELP)
+    output: str | None = setting(None, "The folder to write, such as serving/1.")
 
 
-def export() -> None:
-    cli.require(FLAGS, "output")
+def export(given: cli.Given) -> None:
+    flags, _ = cli.split(given, Flags, required=["output"])
 
-    import gcnma
-    import pcgat
+    from pointcore.export import saved_model
 
-    model = cli.load_model(FLAGS)
-    (gcnma.export if isinstance(model, gcnma.GCNMA) else pcgat.export)(model, FLAGS.output)
-    print(f"Wrote and checked {Path(FLAGS.output).resolve()}")
+    saved_model.save(cli.load_model(flags.model)[0], flags.output)
+    print(f"Wrote and checked {Path(flags.output).resolve()}")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    cli.run(__doc__, FLAGS, export, arguments)
+    cli.run(__doc__, [Flags], export, arguments)
 
 
 if __name__ == "__main__":

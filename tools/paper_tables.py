@@ -12,6 +12,7 @@ class Table:
         scale: From those figures to the paper's.
         rows: For each row's name, its flags and its published figures. A plot gives none.
         shared: Flags of every row, which the user may override.
+        upsamples: It is scored on a test folder of its own, and has no confusion matrix.
     """
 
     recipe: str
@@ -19,16 +20,13 @@ class Table:
     scale: int
     rows: dict[str, tuple[str, tuple[float, ...]]]
     shared: str = ""
-
-    @property
-    def upsamples(self) -> bool:
-        return self.recipe.startswith("gcnma")
+    upsamples: bool = False
 
 
 def _upsampling(
     rows: dict[str, tuple[str, tuple[float, ...]]], recipe: str = "gcnma_pu1k", shared: str = ""
 ) -> Table:
-    return Table(recipe, ("cd", "hd"), 1000, rows, shared)
+    return Table(recipe, ("cd", "hd"), 1000, rows, shared, upsamples=True)
 
 
 def _classification(rows: dict[str, tuple[str, tuple[float, ...]]]) -> Table:

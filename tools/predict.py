@@ -1,44 +1,31 @@
 """Classifies clouds and meshes, or gives each of their points a part."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
-from absl import flags
-
-from tools import cli, display
-
-SHOWN_CLASSES = 3
-
-FLAGS = flags.FlagValues()
-cli.define_model(FLAGS, "pcgat_modelnet10")
-flags.DEFINE_string("input", None, "A cloud or mesh, or a folder of them.", FLAGS)
-flags.DEFINE_string(
-    "output", None, "Classes: a JSON file. Parts: a file or folder (default: NAME_parts).", FLAGS
-)
-flags.DEFINE_string("category", None, "The kind of shape, for a segmenter that knows several.", FLAGS)
-flags.DEFINE_string("preview", None, "A coloured picture to draw of a single file, such as parts.png.", FLAGS)
-cli.define_up_axis(FLAGS)
+from pointcore.settings.catalogue import flag_groups
+from pointcore.settings.fields import Settings, setting
+from tools import cli, files
 
 
-def predict() -> None:
-    cli.require(FLAGS, "input")
+@dataclass(frozen=True, kw_only=True)
+class Flags(Settings):
+    """What to predict."""
 
-    import pcgat
+    input: str | None = setting(None, "A cloud, a mesh, or a folder of them.")
+    output: str | None = setting(
+        None, "For classes, a JSON file. For parts, a file or folder; by default, a new NAME_parts here."
+    )
+    model: str = setting("pcgat_modelnet10", cli.MODEL_HELP)
 
-    options = (FLAGS.output, FLAGS.category, FLAGS.up_axis, FLAGS.preview)
-    pcgat.predict_files(FLAGS.model, FLAGS.input, *options, report=_show)
 
-
-def _show(result: Any) -> None:
-    shares = list(result.shares.items())[: None if result.output else SHOWN_CLASSES]
-    print(f"{result.input}:", ", ".join(f"{name} {share:.1%}" for name, share in shares), flush=True)
-    if result.output:
-        print(f"Wrote {result.output.resolve()}")
-        display.show_losses(result.output, result.lost)
+def predict(given: cli.Given) -> None:
+    flags, others = cli.split(given, Flags, required=["input"])
+    files.process("predict", flags.model, flags.input, flags.output, others)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    cli.run(__doc__, FLAGS, predict, arguments)
+    cli.run(__doc__, [Flags, *flag_groups("predict")], predict, arguments)
 
 
 if __name__ == "__main__":

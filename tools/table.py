@@ -8,39 +8,47 @@ import json
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-from absl import flags
-
-from pointcore.training.settings import flag_text
-from tools import cli, display, evaluate, train, train_flags
+from pointcore.messages.tables import table as as_lines
+from pointcore.settings.catalogue import flag_groups
+from pointcore.settings.fields import Settings, refuse, setting
+from pointcore.settings.flags import as_flag
+from pointcore.settings.training import RunSettings
+from tools import cli, evaluate, train
 from tools.paper_tables import TABLES, Table
 
-FLAGS = flags.FlagValues()
-flags.DEFINE_enum("table", None, list(TABLES), f"One of {', '.join(TABLES)}.", FLAGS)
-flags.DEFINE_string("data", None, "What to train on.", FLAGS)
-flags.DEFINE_string("test_data", None, "What to score on (default: --data, for pcgat).", FLAGS)
-flags.DEFINE_string("run_dir", "runs/tables", "Gets a run folder for each row. Tables share rows.", FLAGS)
-cli.define_list(int, "seeds", None, "Trains each row with each, such as 0,1 (default: 0).", FLAGS)
-train_flags.define(FLAGS)
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(Settings):
+    """Which table, and on what."""
+
+    table: str | None = setting(None, "The paper and its table.", choices=tuple(TABLES))
+    data: str | None = setting(None, "What to train on.")
+    test_data: str | None = setting(None, "What to score on. For pcgat, by default --data.")
+    run_dir: str = setting("runs/tables", "Gets a run folder for each row. Tables share rows.")
+    seeds: Sequence[int] = setting((0,), "Trains each row with each, such as 0,1.")
 
 
-def run_table() -> None:
-    for name in ("table", "data", "run_dir"):
-        cli.require(FLAGS, name)
-    table = TABLES[FLAGS.table]
-    if table.upsamples:
-        cli.require(FLAGS, "test_data")
-    cli.refuse(FLAGS, ["seed"], "a table, which takes --seeds")
-    test_data = Path(FLAGS.test_data or FLAGS.data)
+def run_table(given: cli.Given) -> None:
+    flags, others = cli.split(given, Flags, required=["table", "data"])
+    table = TABLES[flags.table]
+    cli.split(given, Flags, required=["test_data"] * table.upsamples)
+    refuse(others.keys() & {"seed"}, "a table, which takes --seeds")
+    chosen = [f"--data={flags.data}", *(as_flag(name, value) for name, value in others.items())]
+    test_data = Path(flags.test_data or flags.data)
     test_data.stat()  # A wrong path must not wait for the first row's training.
 
     rows = []
     for name, (overrides, published) in table.rows.items():
         with contextlib.redirect_stdout(sys.stderr):
             print(f"Row: {name}")
-            scores = [_score(table, overrides, seed, test_data) for seed in FLAGS.seeds or [0]]
+            scores = [
+                _score(table, overrides, seed, chosen, flags.run_dir, test_data)
+                for seed in flags.seeds or [0]
+            ]
         cells = {}
         for column, figure in enumerate(table.figures):
             values = [table.scale * score[figure] for score in scores]
@@ -48,16 +56,16 @@ def run_table() -> None:
             cells[figure] = f"{mean(values):.3f}{spread}"
             cells[f"paper's {figure}"] = str(published[column]) if published else "-"
         rows.append((name, cells))
-    display.show_table(FLAGS.table, rows)
+    print(*as_lines(flags.table, rows), sep="\n")
 
 
-def _score(table: Table, overrides: str, seed: int, test_data: Path) -> dict[str, float]:
+def _score(
+    table: Table, overrides: str, seed: int, chosen: list[str], run_dir: str, test_data: Path
+) -> dict[str, float]:
     """A finished run trains no further, so this only scores it again."""
     words = re.findall(r"\w+", f"{table.recipe} {table.shared} {overrides} seed {seed}")
-    run = Path(FLAGS.run_dir, "-".join(words))
-    given = train_flags.given(FLAGS, train_flags.SHARED + train_flags.UPSAMPLING + train_flags.LABELLING)
-    chosen = [f"--{name}={flag_text(value)}" for name, value in given.items()]
-    fixed = [*overrides.split(), f"--seed={seed}", f"--data={FLAGS.data}", f"--run_dir={run}"]
+    run = Path(run_dir, "-".join(words))
+    fixed = [*overrides.split(), f"--seed={seed}", f"--run_dir={run}"]
     train.main([f"--recipe={table.recipe}", *table.shared.split(), *chosen, *fixed])
     picture = [] if table.upsamples else [f"--preview={run}/confusion.png"]
     evaluate.main([f"--model={run}", f"--data={test_data}", f"--report={run}/scores.json", *picture])
@@ -65,7 +73,8 @@ def _score(table: Table, overrides: str, seed: int, test_data: Path) -> dict[str
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    cli.run(__doc__, FLAGS, run_table, arguments)
+    groups = [group for group in flag_groups("train") if group is not RunSettings]
+    cli.run(__doc__, [Flags, *groups], run_table, arguments)
 
 
 if __name__ == "__main__":

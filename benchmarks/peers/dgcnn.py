@@ -1,22 +1,19 @@
-"""DGCNN (Wang et al., 2019) as its paper prints it, trained and scored by pcgat's own code.
+"""DGCNN (Wang et al., 2019) as its paper prints it: plain Keras models, trained and scored by pcgat.
 
-python -m benchmarks.peers.dgcnn --flagfile=tools/configs/pcgat_modelnet10.cfg --data=PATH --run_dir=RUN
-
-It takes the flags of `tools.train`, and ends with the figures on the test split.
+python -m benchmarks.peers.dgcnn --recipe=pcgat_modelnet10 --k=10 --dropout=0.3 --data=PATH --run_dir=RUN
 """
 
+import argparse
 import functools
-from itertools import pairwise
 from typing import Any
 
 import tensorflow as tf
 
 import pcgat
-from pcgat.layers.projection import Projection
-from pointcore.layers.base import dense, sublayer
-from pointcore.presets import load_any
 from tests.reference.ops import edge_features
-from tools import cli, train, train_flags
+
+keras = tf.keras
+register = keras.utils.register_keras_serializable("benchmarks")
 
 
 def knn(features: tf.Tensor, k: int) -> tf.Tensor:
@@ -25,76 +22,115 @@ def knn(features: tf.Tensor, k: int) -> tf.Tensor:
     return tf.math.top_k(closeness, k).indices
 
 
-def edge_convolution(layers: list[Projection], features: tf.Tensor, k: int, training: bool) -> tf.Tensor:
-    edges = edge_features(features, knn(features, k))
-    shape = tf.shape(edges)
-    edges = tf.reshape(edges, [shape[0], -1, edges.shape[-1]])
-    for layer in layers:
-        edges = layer(edges, training=training)
-    return tf.reduce_max(tf.reshape(edges, [shape[0], shape[1], k, edges.shape[-1]]), axis=2)
+def mlp(*widths: int, dropout: float = 0.0, first_is_given: bool = False) -> Any:
+    """Linear maps, each with batch normalisation and LeakyReLU. The caller may compute the first map."""
+    layers = []
+    for number, width in enumerate(widths):
+        layers += [] if first_is_given and not number else [keras.layers.Dense(width, use_bias=False)]
+        layers += [keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5), keras.layers.LeakyReLU(0.2)]
+        layers += [keras.layers.Dropout(dropout)] if dropout and (number or not first_is_given) else []
+    return keras.Sequential(layers)
 
 
-class Trunk:
+class Trunk(keras.Model):
     """Edge convolutions on a graph rebuilt in feature space, concatenated and projected to 1,024."""
 
-    def create_trunk(self, blocks: list[tuple[int, ...]]) -> int:
-        self.blocks = [
-            [
-                sublayer(self, Projection, *step, name=f"edge_{n}_{m}")
-                for m, step in enumerate(pairwise(widths))
-            ]
-            for n, widths in enumerate(blocks)
-        ]
-        width = sum(widths[-1] for widths in blocks)
-        self.widen = sublayer(self, Projection, width, 1024, name="widen")
-        return width
+    def __init__(self, blocks: list[tuple[int, ...]], arguments: dict[str, Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.k, self.stored = arguments["k"], tuple(arguments.items())
+        self.blocks, self.widen = [mlp(*widths) for widths in blocks], mlp(1024)
 
-    def trunk(self, cloud: tf.Tensor, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
-        maps = [self.standardise(cloud, None)[0]]
+    def get_config(self) -> dict[str, Any]:
+        return dict(self.stored)
+
+    def trunk(self, points: tf.Tensor, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
+        maps = [points]
         for block in self.blocks:
-            maps.append(edge_convolution(block, maps[-1], self.k, training))
+            edges = edge_features(maps[-1], knn(maps[-1], self.k))
+            batch, count = tf.shape(edges)[0], tf.shape(edges)[1]
+            edges = block(tf.reshape(edges, [batch, -1, edges.shape[-1]]), training=training)
+            maps.append(tf.reduce_max(tf.reshape(edges, [batch, count, self.k, edges.shape[-1]]), axis=2))
         local = tf.concat(maps[1:], axis=-1)
         return local, self.widen(local, training=training)
 
-
-class DGCNN(Trunk, pcgat.Classifier):
     def build(self, input_shape: Any) -> None:
-        self.create_trunk([(6, 64), (128, 64), (128, 128), (256, 256)])
-        self.create_head(2048, (512, 256), self.num_classes)
-        self.built = True
+        """Keras would build by a symbolic call, which fixes the point count in each `Sequential`."""
+        for layer, channels in self.widths():
+            layer.build((None, None, channels))
 
-    def call(self, inputs: Any, lengths: None = None, training: bool = False) -> tf.Tensor:
-        wide = self.trunk(inputs["points"] if isinstance(inputs, dict) else inputs, training)[1]
+    def widths(self) -> list[tuple[Any, int]]:
+        raise NotImplementedError
+
+
+@register
+class DGCNN(Trunk):
+    def __init__(self, classes: int, k: int = 20, dropout: float = 0.5, **kwargs: Any) -> None:
+        super().__init__(
+            [(64,), (64,), (128,), (256,)], {"classes": classes, "k": k, "dropout": dropout}, **kwargs
+        )
+        self.head, self.logits = mlp(512, 256, dropout=dropout), keras.layers.Dense(classes)
+
+    def widths(self) -> list[tuple[Any, int]]:
+        layers = [*self.blocks, self.widen, self.head, self.logits]
+        return list(zip(layers, (6, 128, 128, 256, 512, 2048, 256), strict=True))
+
+    def call(self, points: tf.Tensor, training: bool = False) -> tf.Tensor:
+        wide = self.trunk(points, training)[1]
         pooled = tf.concat([tf.reduce_max(wide, 1, True), tf.reduce_mean(wide, 1, True)], axis=-1)
-        return self.score(pooled, training=training)[:, 0]
+        return self.logits(self.head(pooled, training=training))[:, 0]
 
 
-class DGCNNSegmenter(Trunk, pcgat.PartSegmenter):
+@register
+class DGCNNSegmenter(Trunk):
     """Without the spatial transformer, and with a cloud's own terms computed once: both make it faster."""
 
-    def build(self, input_shape: Any) -> None:
-        width = self.create_trunk([(6, 64, 64), (128, 64, 64), (128, 64)])
-        self.from_category = dense(self, self.num_categories, 64, activation="relu", name="from_category")
-        self.from_pooled = dense(self, 1024 + 64, 256, use_bias=False, name="from_pooled")
-        self.combine = sublayer(self, Projection, width, 256, name="combine")
-        self.create_head(256, (256, 128), self.num_parts)
-        self.built = True
+    def __init__(self, parts: int, categories: int, k: int = 20, dropout: float = 0.5, **kwargs: Any) -> None:
+        arguments = {"parts": parts, "categories": categories, "k": k, "dropout": dropout}
+        super().__init__([(64, 64), (64, 64), (64,)], arguments, **kwargs)
+        self.categories, self.from_category = categories, keras.layers.Dense(64, activation="relu")
+        self.from_pooled, self.from_local = (keras.layers.Dense(256, use_bias=False) for _ in range(2))
+        self.head = mlp(256, 256, 128, dropout=dropout, first_is_given=True)
+        self.logits = keras.layers.Dense(parts)
 
-    def call(self, inputs: Any, lengths: None = None, training: bool = False) -> tf.Tensor:
+    def widths(self) -> list[tuple[Any, int]]:
+        layers = [
+            *self.blocks,
+            self.widen,
+            self.from_category,
+            self.from_pooled,
+            self.from_local,
+            self.head,
+            self.logits,
+        ]
+        return list(zip(layers, (6, 128, 128, 192, self.categories, 1088, 192, 256, 128), strict=True))
+
+    def call(self, inputs: Any, training: bool = False) -> tf.Tensor:
         local, wide = self.trunk(inputs["points"], training)
-        overall = tf.concat([tf.reduce_max(wide, 1), self.from_category(self._one_hot(inputs))], axis=-1)
-        combined = self.combine(local, shift=self.from_pooled(overall)[:, None], training=training)
-        return self.score(combined, training=training)
+        category = self.from_category(tf.one_hot(tf.cast(inputs["category"], tf.int32), self.categories))
+        overall = self.from_pooled(tf.concat([tf.reduce_max(wide, 1), category], axis=-1))
+        return self.logits(self.head(self.from_local(local) + overall[:, None], training=training))
 
 
-def train_and_score() -> None:
-    flags = train.FLAGS
-    cls = DGCNNSegmenter if flags.task == "segmentation" else DGCNN
-    options = train_flags.given(flags, train_flags.SHARED + train_flags.LABELLING)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("recipe", "data", "run_dir"):
+        parser.add_argument(f"--{name}", required=True)
+    parser.add_argument("--task", default="classification", choices=["classification", "segmentation"])
+    parser.add_argument("--k", type=int, default=20)
+    parser.add_argument("--dropout", type=float, default=0.5)
+    parser.add_argument("--epochs", type=int)
+    flags = parser.parse_args()
+    keras.utils.set_random_seed(0)
+    found = pcgat.data.describe(flags.data, flags.task)
+    if found.part_names:
+        model = DGCNNSegmenter(len(found.part_names), len(found.names), flags.k, flags.dropout)
+    else:
+        model = DGCNN(len(found.names), flags.k, flags.dropout)
+    length = {"epochs": flags.epochs} if flags.epochs else {}
     report = functools.partial(print, flush=True)
-    pcgat.train(flags.run_dir, flags.data, flags.task, model_class=cls, report=report, **options)
-    print(pcgat.evaluate(flags.data, load_any(flags.run_dir, [cls])).mean)
+    pcgat.train(flags.run_dir, flags.data, flags.task, flags.recipe, model, report, **length)
+    print(pcgat.evaluate(flags.data, flags.run_dir).mean)
 
 
 if __name__ == "__main__":
-    cli.run(__doc__, train.FLAGS, train_and_score)
+    main()

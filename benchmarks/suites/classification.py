@@ -16,7 +16,7 @@ CLASSES, PARTS, CATEGORIES = 40, 50, 16
 
 
 def run(options: argparse.Namespace) -> None:
-    models = {"ours": pcgat.Classifier(CLASSES, channels=3), "DGCNN, XLA": dgcnn.DGCNN(CLASSES, channels=3)}
+    models = {"ours": pcgat.Classifier(CLASSES, channels=3), "DGCNN, XLA": dgcnn.DGCNN(CLASSES)}
     _compile(models)
     for batch, count in ((8, 1024), (4, 2048)):
         points, labels = clouds(batch, count).numpy(), np.arange(batch)
@@ -26,8 +26,8 @@ def run(options: argparse.Namespace) -> None:
         )
         _race(f"Classifier, {batch} × {count}", models, points, labels, [step, call])
 
-    kinds = {"ours": pcgat.PartSegmenter, "DGCNN, XLA": dgcnn.DGCNNSegmenter}
-    models = {name: kind(PARTS, CATEGORIES, channels=3) for name, kind in kinds.items()}
+    ours = pcgat.PartSegmenter(PARTS, CATEGORIES, channels=3)
+    models = {"ours": ours, "DGCNN, XLA": dgcnn.DGCNNSegmenter(PARTS, CATEGORIES)}
     _compile(models)
     inputs = {"points": points, "category": labels}
     _race(f"PartSegmenter, {batch} × {count}", models, inputs, np.zeros((batch, count), int), [])

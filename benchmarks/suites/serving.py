@@ -13,21 +13,26 @@ import gcnma
 import pcgat
 from benchmarks.calls import surface
 from benchmarks.timing import compare
-from pcgat.prediction import Predictor
+from pcgat.pipeline import LibraryPipeline
+from pointcore.models.loading import resolve
+from pointcore.tasks.registry import task_of, tasks
 
 
 def run(options: argparse.Namespace) -> None:
     upsampler = gcnma.GCNMA.from_preset(options.upsampler)
     _race(options.upsampler, gcnma.export, upsampler, lambda points: gcnma.upsample(points, model=upsampler))
     for preset, category in (("pcgat_modelnet10", None), ("pcgat_psb_parts", 0)):
-        model = pcgat.prediction.resolve_model(preset)
-        own = functools.partial(_predict, Predictor(model, Predictor.WORTH_COMPILING, None), category)
+        model = resolve(preset, tasks())
+        own = functools.partial(
+            _predict, LibraryPipeline(model, expected=LibraryPipeline.WORTH_COMPILING), category
+        )
         others = {} if category is None else {"category": tf.constant([category])}
         _race(preset, pcgat.export, model, own, **others)
 
 
-def _predict(predictor: Predictor, category: int | None, points: np.ndarray) -> Any:
-    return predictor(pcgat.io.PointCloud(points), "The cloud", category)
+def _predict(pipeline: LibraryPipeline, category: int | None, points: np.ndarray) -> Any:
+    settings = pcgat.settings.PartPredictionSettings(category=category)
+    return task_of(pipeline.model).predict(pipeline, pcgat.io.PointCloud(points), "The cloud", settings)
 
 
 def _race(name: str, export: Callable[..., None], model: Any, own: Callable[..., Any], **others: Any) -> None:

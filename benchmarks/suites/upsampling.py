@@ -8,7 +8,7 @@ from benchmarks.calls import as_graph, clouds, surface
 from benchmarks.machine import product_flop
 from benchmarks.peers.upsamplers import Outsider, midpoints
 from benchmarks.timing import compare
-from pointcore.clouds import farthest_points
+from pointcore.geometry.clouds import farthest_points
 
 
 def run(options: argparse.Namespace) -> None:

@@ -5,13 +5,15 @@ from typing import Any
 import tensorflow as tf
 
 from gcnma.data.patches import open_patches
-from gcnma.data.settings import PatchSettings
-from pointcore.atomic import PathLike
-from pointcore.errors import one_of
+from gcnma.settings import PatchSettings
+from pointcore.files.atomic import PathLike
+from pointcore.messages.errors import one_of
+from pointcore.settings.signatures import documents
 
 __all__ = ["PatchSettings", "load"]
 
 
+@documents(PatchSettings)
 def load(
     path: PathLike | None = None,
     split: str = "train",
@@ -30,10 +32,10 @@ def load(
         batch_size: Patches in a batch.
         seed: Of the order and augmentation.
         cache_dir: Where patches cut from shapes are kept. By default, the user's cache folder.
-        settings: Fields of `PatchSettings`.
+        {settings}
     """
     one_of("split", split, ("train", "validation", "val"))
-    patches = open_patches(path, PatchSettings(**settings), cache_dir)
+    patches = open_patches(path, PatchSettings.exactly(settings, "patches"), cache_dir)
     return (
         patches.training.shuffled(batch_size, seed)
         if split == "train"

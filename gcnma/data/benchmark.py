@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pointcore import io
-from pointcore.errors import InputError
 from pointcore.io.mesh import MESH_SUFFIXES
+from pointcore.messages.errors import InputError
 
 
 def find_cases(root: Path, inputs: str | None, ratio: int) -> list[tuple[Path, Path, Path]]:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gcnma.data.settings import PatchSettings
 from gcnma.data.surfaces import surface_of_mesh, surfaces_of_file
-from pointcore.atomic import PathLike
-from pointcore.cache import cached
+from gcnma.settings import PatchSettings
+from pointcore.data.cache import cached
+from pointcore.files.atomic import PathLike
 
 GENERATED_SHAPES = 36
 # The key that gives each patch's shape, by which validation patches are set apart.
@@ -24,16 +24,14 @@ def normals_key(count: int) -> str:
 
 def cached_patches(files: list[Path], settings: PatchSettings, cache_dir: PathLike | None) -> Path:
     """Returns the patch file for these shapes and then the generated ones."""
-    cut = (
-        settings.input_size,
-        settings.truth_factor,
-        list(settings.shape_points),
-        settings.patches_per_shape,
-        settings.generated_shapes,
-        settings.open_fraction,
-    )
     count = len(files) + settings.generated_shapes or GENERATED_SHAPES
-    return cached(("patches", cut), files, count, lambda number: _cut(files, number, settings), cache_dir)
+    return cached(
+        ("patches", settings.cache_key()),
+        files,
+        count,
+        lambda number: _cut(files, number, settings),
+        cache_dir,
+    )
 
 
 def _cut(files: list[Path], number: int, settings: PatchSettings) -> list[dict[str, np.ndarray]]:
@@ -41,7 +39,7 @@ def _cut(files: list[Path], number: int, settings: PatchSettings) -> list[dict[s
     if number < len(files):
         surfaces = list(surfaces_of_file(files[number], settings, rng))
     else:
-        from pointcore import shapes
+        from pointcore.geometry import shapes
 
         surfaces = [surface_of_mesh(shapes.generate(number), settings, rng)]
     # Beside real shapes, generated ones count as the first, which is never held out.

@@ -5,22 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from gcnma.data.cache import SHAPE, cached_patches, normals_key, points_key
-from gcnma.data.settings import PatchSettings
-from pointcore import augmentation, io
-from pointcore.atomic import PathLike
-from pointcore.batches import Examples
-from pointcore.clouds import unit_sphere
-from pointcore.errors import InputError
-from pointcore.io.folders import HDF5_SUFFIXES, SHAPE_SUFFIXES, files_under
+from gcnma.settings import PatchSettings
+from pointcore import io
+from pointcore.data import augmentation
+from pointcore.data.batches import Examples
+from pointcore.files import hdf5
+from pointcore.files.atomic import PathLike
+from pointcore.files.listing import HDF5_SUFFIXES, SHAPE_SUFFIXES, files_under
+from pointcore.geometry.clouds import unit_sphere
+from pointcore.messages.errors import InputError
 
 # Validation takes every eighth shape. The published files do not name their shapes, but keep each one's
 # patches together, so there it takes every twentieth of a hundred stretches.
 SHAPE_STRIDE = 8
 STRETCHES, STRETCH_STRIDE = 100, 20
+# The settings that only cutting patches from shapes reads.
+CUTTING = tuple(PatchSettings().cache_key().keys() - {"ratio", "patch_size", "truth_ratio"})
 
 
 def open_patches(path: PathLike | None, settings: PatchSettings, cache_dir: PathLike | None) -> "PatchFile":
@@ -32,7 +35,9 @@ def open_patches(path: PathLike | None, settings: PatchSettings, cache_dir: Path
     published = [file for file in files if file.suffix.lower() in HDF5_SUFFIXES]
     if len(published) > 1:
         raise InputError(f"{path} holds {len(published)} HDF5 files: name one, such as {published[0]}.")
-    return PatchFile(published[0] if published else cached_patches(files, settings, cache_dir), settings)
+    if published:
+        return PatchFile(published[0], settings, CUTTING)
+    return PatchFile(cached_patches(files, settings, cache_dir), settings)
 
 
 class PatchFile:
@@ -40,13 +45,14 @@ class PatchFile:
 
     Attributes:
         settings: With the patch size resolved.
+        unused: The settings that have no effect on this file.
         training, validation: The two splits.
     """
 
-    def __init__(self, path: Path, settings: PatchSettings) -> None:
-        self.path = path
+    def __init__(self, path: Path, settings: PatchSettings, unused: tuple[str, ...] = ()) -> None:
+        self.path, self.unused = path, unused
         with io.reading(path):
-            self.file = h5py.File(path, "r")
+            self.file = hdf5.open_contained(path)
             self._choose_arrays(settings)
         held_out = self._held_out()
         self.training = self._examples(np.flatnonzero(~held_out), augment=True)

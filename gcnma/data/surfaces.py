@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from gcnma.data.settings import PatchSettings
+from gcnma.settings import PatchSettings
 from pointcore import io
-from pointcore.clouds import distinct_rows, farthest_points, normalised, unit_sphere
-from pointcore.errors import InputError
+from pointcore.geometry.clouds import distinct_rows, farthest_points, normalised, unit_sphere
+from pointcore.geometry.scans import valid_rows
+from pointcore.geometry.units import units_of
 from pointcore.io.mesh import as_mesh, sample_mesh
+from pointcore.messages.errors import InputError
 from pointcore.ops.normals import estimate_normals
-from pointcore.scans import valid_rows
-from pointcore.units import units_of
 
 # Farthest-point sampling of this many times the points gives a Poisson-disk set. Samplers differ in how
 # even they are, so the inputs do too.

@@ -10,7 +10,12 @@ from gcnma.layers.graph_conv import GraphConv
 from gcnma.layers.masked_multi_head_attention import MaskedMultiHeadAttention
 from gcnma.layers.node_shuffle import NodeShuffle
 from gcnma.layers.offset_conv import OffsetConv
+from gcnma.layers.point_attention import PointAttention
+from gcnma.layers.refinement import Refinement
+from pointcore.layers.interpolation import FeatureInterpolation
 from pointcore.layers.knn import KNN
+from pointcore.layers.radius_search import RadiusSearch
+from pointcore.layers.sampling import FarthestPointSampling
 
 __all__ = [
     "DGCB",
@@ -20,8 +25,13 @@ __all__ = [
     "ChannelAttention",
     "CoordinateReconstructor",
     "DilatedGraphConv",
+    "FarthestPointSampling",
+    "FeatureInterpolation",
     "GraphConv",
     "MaskedMultiHeadAttention",
     "NodeShuffle",
     "OffsetConv",
+    "PointAttention",
+    "RadiusSearch",
+    "Refinement",
 ]

@@ -3,8 +3,8 @@ from typing import Any
 import tensorflow as tf
 
 from pointcore.backend import register
-from pointcore.errors import InputError, whole_number
 from pointcore.layers.base import Layer, channels_of_each, dense
+from pointcore.messages.errors import InputError, whole_number
 from pointcore.ops.padding import mean_over_points
 
 

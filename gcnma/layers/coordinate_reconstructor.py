@@ -3,8 +3,8 @@ from typing import Any
 import tensorflow as tf
 
 from pointcore.backend import built, keras, register
-from pointcore.errors import whole_number
 from pointcore.layers.base import Layer, channels_of, dense
+from pointcore.messages.errors import whole_number
 
 
 @register

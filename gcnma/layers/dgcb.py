@@ -6,8 +6,8 @@ import tensorflow as tf
 from gcnma.layers.channel_attention import ChannelAttention
 from gcnma.layers.dilated_graph_conv import DilatedGraphConv
 from pointcore.backend import register
-from pointcore.errors import InputError, whole_number
 from pointcore.layers.base import Layer, channels_of, dense, sublayer
+from pointcore.messages.errors import InputError, whole_number
 from pointcore.ops.padding import max_over_points
 from pointcore.ops.tensors import as_neighbours
 

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from gcnma.layers.graph_conv import GraphConv
 from pointcore.backend import register
-from pointcore.errors import InputError, whole_number
+from pointcore.messages.errors import InputError, whole_number
 from pointcore.ops.tensors import as_neighbours
 
 

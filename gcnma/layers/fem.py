@@ -3,12 +3,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from gcnma.frames import Frames
+from gcnma.frames import Frames, frames_for
 from gcnma.layers.dgcb import DGCB, as_dilations
 from gcnma.layers.masked_multi_head_attention import MaskedMultiHeadAttention
 from gcnma.layers.point_attention import PointAttention
 from pointcore.backend import keras, register
 from pointcore.layers.base import Layer, channels_of, sublayer
+from pointcore.messages.errors import InputError
 
 
 @register
@@ -20,15 +21,14 @@ class FEM(Layer):
         multi_head_attention: False leaves the attention out (Table 4).
         num_heads, key_dim, mask_width, renormalize: As for `MaskedMultiHeadAttention`.
         layer_norm: Normalises the block's output. A departure from the paper.
-        point_values: As for `PointAttention`, which needs `frames` and always renormalises. A departure.
+        point_values: Above 0, the attention is a `PointAttention`, which always renormalises. A departure.
 
     Call:
         features: `(batch, points, channels)`.
         neighbours: `(batch, points, k × max(dilations))` indices, nearest first.
         attention_mask: `(batch, points, points)` booleans that take the band's place.
         lengths: `(batch,)` real rows of a padded batch.
-        frames: The points' own frames, from `gcnma.frames.local_frames`.
-        nearest: As for `PointAttention`.
+        points, frames, nearest: With `point_values`, as for `PointAttention`.
 
     Returns:
         `(batch, points, channels)`.
@@ -52,7 +52,7 @@ class FEM(Layer):
         point_values: int = 0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{**kwargs, "autocast": False})  # `points` stay in full precision.
         self.k = k
         self.dilations = as_dilations(dilations)
         self.channel_attention = channel_attention
@@ -73,7 +73,7 @@ class FEM(Layer):
             self.norm = sublayer(self, keras.layers.LayerNormalization, channels, epsilon=1e-6, name="norm")
         if self.multi_head_attention:
             settings = {name: getattr(self, name) for name in MaskedMultiHeadAttention.argument_names()}
-            settings |= {"point_values": self.point_values} if self.point_values else {}
+            settings |= {"point_values": self.point_values, "renormalize": True} if self.point_values else {}
             kind = PointAttention if self.point_values else MaskedMultiHeadAttention
             self.attention = sublayer(self, kind, channels, name="attention", **settings)
 
@@ -85,11 +85,17 @@ class FEM(Layer):
         lengths: tf.Tensor | None = None,
         frames: Frames | None = None,
         nearest: tf.Tensor | None = None,
+        points: tf.Tensor | None = None,
     ) -> tf.Tensor:
-        features = self.block(features, neighbours, lengths=lengths)
+        geometry = {}
+        if self.multi_head_attention and self.point_values:
+            frames = frames or frames_for(features if points is None else points, neighbours, lengths)
+            geometry = {"neighbours": neighbours, "frames": frames, "nearest": nearest}
+        elif points is not None or nearest is not None:
+            raise InputError("`points` and `nearest` need `point_values` and `multi_head_attention`.")
+        features = self.block(tf.cast(features, self.compute_dtype), neighbours, lengths=lengths)
         if self.layer_norm:
             features = self.norm(features)
         if self.multi_head_attention:
-            geometry = {"frames": frames, "nearest": nearest} if self.point_values else {}
             features += self.attention(features, attention_mask=attention_mask, lengths=lengths, **geometry)
         return features

@@ -3,8 +3,8 @@ from typing import Any
 import tensorflow as tf
 
 from pointcore.backend import keras, register
-from pointcore.errors import one_of
 from pointcore.layers.edge_layer import EdgeLayer
+from pointcore.messages.errors import one_of
 from pointcore.ops.neighbours import neighbour_max
 from pointcore.ops.tensors import as_neighbours
 

@@ -4,8 +4,8 @@ import tensorflow as tf
 
 from gcnma.masks import band_mask
 from pointcore.backend import register
-from pointcore.errors import whole_number
 from pointcore.layers.base import Layer, channels_of, dense
+from pointcore.messages.errors import whole_number
 from pointcore.ops.padding import fill_padding, real_rows
 from pointcore.ops.tensors import size
 

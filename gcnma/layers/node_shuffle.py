@@ -4,8 +4,8 @@ import tensorflow as tf
 
 from gcnma.layers.graph_conv import GraphConv
 from pointcore.backend import register
-from pointcore.errors import whole_number
 from pointcore.layers.base import Layer, channels_of, sublayer
+from pointcore.messages.errors import whole_number
 from pointcore.ops.tensors import size
 
 

@@ -3,13 +3,15 @@ from typing import Any
 import tensorflow as tf
 
 from pointcore.backend import register
-from pointcore.errors import InputError, whole_number
 from pointcore.layers.base import Layer, dense
+from pointcore.messages.errors import InputError, whole_number
 
 
 @register
 class OffsetConv(Layer):
-    """Encodes the offsets to a point's neighbours: `y_i = W·[max_j MLP(o_ij) ‖ mean_j MLP(o_ij)]`.
+    """Encodes the offsets to a point's neighbours: `y_i = W·[max_j e_ij ‖ 2·mean_j ReLU(e_ij)] + b`.
+
+    `e_ij` is a two-layer MLP of the offset `o_ij`. The 2 makes up for the half that ReLU takes away.
 
     Not in the paper. It takes the first `GraphConv`'s place when the model works on local offsets. The
     maximum of a linear map would see only the convex hull, and a maximum alone cannot average noise away.

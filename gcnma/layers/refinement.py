@@ -3,34 +3,43 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from gcnma.frames import Frames
-from pointcore.backend import built, keras
+from gcnma.frames import Frames, frames_for
+from pointcore.backend import built, keras, register
 from pointcore.layers.base import Layer, dense
+from pointcore.messages.errors import InputError
 from pointcore.ops.neighbours import gather
 from pointcore.ops.pairs import squared_distances
 from pointcore.ops.tensors import size
 from pointcore.ops.xla import materialised
 
 # A child looks at the children of this many of its parent's neighbours, and at this many input points.
-FAMILIES, INPUTS = 8, 16
+PARENTS, INPUTS = 8, 16
 # The widths of the kernels through which it sees each, in neighbourhood radii.
 CHILD_WIDTHS, INPUT_WIDTHS = np.array([(0.4, 0.6, 0.9), (0.7, 1.1, 1.7)], np.float32)
 SEEN_CHANNELS = 3 + 4 * (len(CHILD_WIDTHS) + len(INPUT_WIDTHS))
 
 
+@register
 class Refinement(Layer):
-    """Lets each child see where the others have landed, and move. Not in the paper.
+    """Lets each new point see where the others have landed, and move. Not in the paper.
 
-    Children placed in one go crowd their cousins or leave gaps. Each is shown how much weight the other
-    children and the input have around it, and in which direction. An MLP turns that into a step.
+    Points placed in one go crowd each other or leave gaps. Through each of a few kernels
+    `w = max(1 − d² / width², 0)²`, a new point sees `Σ w·offset / (Σ w + 0.1)` and `log(Σ w + 0.5)`:
+    once over the new points around it, and once over the input points. An MLP makes a step of that.
 
     Call:
-        features: `(batch, points, ratio, channels)`.
-        outputs: `(batch, points, ratio, 3)`, as `Frames.write` takes them.
-        frames, neighbours: Of the parents.
+        features: `(batch, points, ratio, channels)`, of each input point's new points.
+        outputs: `(batch, points, ratio, 3)`: their offsets in its frame, in quarters of its extent.
+        neighbours: `(batch, points, k)` indices of the input points.
+        points: `(batch, points, 3)` input points, whose neighbours' principal axes are the frames.
+        frames: Takes the place of `points`, so that several layers can share one `local_frames`.
 
     Returns:
         The new features, and the step to add to `outputs`.
+
+    >>> points, offsets = tf.random.normal((2, 64, 3)), tf.random.normal((2, 64, 4, 3))
+    >>> Refinement()(tf.random.normal((2, 64, 4, 16)), offsets, KNN(8)(points), points)[1].shape
+    TensorShape([2, 64, 4, 3])
     """
 
     def __init__(self, **kwargs: Any) -> None:
@@ -43,14 +52,26 @@ class Refinement(Layer):
         self.step = built(step, (None, None, channels))
 
     def call(
-        self, features: tf.Tensor, outputs: tf.Tensor, frames: Frames, neighbours: tf.Tensor
+        self,
+        features: tf.Tensor,
+        outputs: tf.Tensor,
+        neighbours: tf.Tensor,
+        points: tf.Tensor | None = None,
+        frames: Frames | None = None,
     ) -> tuple[tf.Tensor, tf.Tensor]:
+        if features.shape.rank != 4:
+            raise InputError(
+                f"`features` must have shape (batch, points, ratio, channels), not {features.shape}."
+            )
+        if (points is None) == (frames is None):
+            raise InputError("Give `points` or `frames`, and not both.")
+        frames, features = frames or frames_for(points, neighbours), tf.cast(features, self.compute_dtype)
         batch, count, ratio = size(outputs, 0), size(outputs, 1), outputs.shape[2]
-        near, children = neighbours[..., :FAMILIES], frames.write(outputs)
-        cousins = frames.offsets[:, :, :FAMILIES, None] + gather(children, near)
-        cousins = tf.reshape(cousins, [batch, count, near.shape[2] * ratio, 3])
+        near, children = neighbours[..., :PARENTS], frames.write(outputs)
+        others = frames.offsets[:, :, :PARENTS, None] + gather(children, near)
+        others = tf.reshape(others, [batch, count, near.shape[2] * ratio, 3])
         seen = [
-            _surroundings(children, cousins, frames, CHILD_WIDTHS),
+            _surroundings(children, others, frames, CHILD_WIDTHS),
             _surroundings(children, frames.offsets[:, :, :INPUTS], frames, INPUT_WIDTHS),
         ]
         inputs = [features, outputs / 2, *seen]

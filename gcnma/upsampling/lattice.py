@@ -6,8 +6,8 @@ ties differently after a move. On a lattice far finer than the points' spacing, 
 
 import numpy as np
 
-from pointcore.clouds import distinct_rows
-from pointcore.scans import reach_of, search_tree
+from pointcore.geometry.clouds import distinct_rows
+from pointcore.geometry.scans import radii_among
 
 # The lattice is about 2¹² times finer than the neighbourhoods in the cloud's denser parts.
 FINENESS_BITS = 12
@@ -17,7 +17,7 @@ ROUNDING_POINT = 0.3
 
 
 def to_lattice(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Returns the occupied sites in lexical order, a point at each, and the lattice's step.
+    """Returns the occupied lattice points in lexical order, a point's row at each, and the step.
 
     Args:
         points: Distinct, and in lexical order.
@@ -25,9 +25,9 @@ def to_lattice(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     shifted = points - points.min(axis=0)
     extent = shifted.max()
     shifted /= extent
-    reach = reach_of(search_tree(shifted), shifted[:: len(points) // SAMPLE + 1])
-    spacing = max(np.quantile(reach, DENSE_QUANTILE), np.finfo(float).eps)
+    radii = radii_among(shifted, shifted[:: len(points) // SAMPLE + 1])
+    spacing = max(np.quantile(radii, DENSE_QUANTILE), np.finfo(float).eps)
     step = 2.0 ** (np.floor(np.log2(spacing) + ROUNDING_POINT) - FINENESS_BITS)
-    sites = np.round(shifted / step)
-    first = distinct_rows(sites)[0]
-    return sites[first], first, extent * step
+    snapped = np.round(shifted / step)
+    first = distinct_rows(snapped)[0]
+    return snapped[first], first, extent * step

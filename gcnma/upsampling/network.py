@@ -4,16 +4,18 @@ import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from scipy.spatial import KDTree
 
-from gcnma.model import GCNMA
-from gcnma.upsampling.patching import cover
-from pointcore.clouds import unit_sphere
-from pointcore.errors import InputError
-from pointcore.inference import infer
+from gcnma.upsampler import Upsampler
+from gcnma.upsampling.patching import make_patches
+from pointcore.geometry.arrays import NUMPY
+from pointcore.geometry.clouds import unit_sphere
+from pointcore.messages.errors import InputError
+from pointcore.models.inference import infer
 from pointcore.ops.xla import has_gpu
 
 # Points in a batch. Small ones stay in a processor's cache; larger ones hide Python's share, or fill a GPU.
@@ -24,7 +26,7 @@ MOST_THREADS = 16
 class Network:
     """A model and its batch size. `jit_compile` costs seconds at first, then runs several times faster."""
 
-    def __init__(self, model: GCNMA, jit_compile: bool = True) -> None:
+    def __init__(self, model: Upsampler, jit_compile: bool = True) -> None:
         self.model, self.ratio, self.jit_compile = model, model.ratio, jit_compile
         self.patch_size = model.widest_patch
         on_cpu = CPU_BATCH_POINTS if jit_compile else EAGER_BATCH_POINTS
@@ -41,36 +43,51 @@ class Network:
         """Returns `(targets, ratio, 3)` new points: each target's own children.
 
         Args:
-            tree, targets: As for `cover`, with the targets in rising order.
+            tree, targets: As for `make_patches`, with the targets in rising order.
             anchored: Asks a model with `anchors` to make each point its own first child.
             advance: Receives the share of the work that each batch was.
         """
-        patches = cover(tree, targets, self.patch_size)
+        patches = make_patches(tree, targets, self.patch_size)
         offsets = np.empty((len(targets), self.ratio, 3))
 
-        def run(start: int) -> float:
+        def run(start: int) -> None:
+            advance(0)  # It raises if the work is no longer wanted.
             rows, owned = (array[start : start + self.batch_size] for array in (patches.rows, patches.owned))
             offsets[np.searchsorted(targets, rows[owned])] = self._offsets(tree.data[rows], anchored)[owned]
-            return len(rows) / len(patches.rows)
+            advance(len(rows) / len(patches.rows))
 
-        for share in _workers().map(run, range(0, len(patches.rows), self.batch_size)):
-            advance(share)
+        for _ in _workers().map(run, range(0, len(patches.rows), self.batch_size)):
+            pass
         if not np.isfinite(offsets).all():
             raise InputError("The model gave points that are not finite.")
         return tree.data[targets, None] + offsets
 
     def _offsets(self, patches: np.ndarray, anchored: bool) -> np.ndarray:
-        """Returns `(patches, points, ratio, 3)` offsets from each point to its children."""
+        return child_offsets(patches, self.ratio, functools.partial(self._run, anchored=anchored))
+
+    def _run(self, patches: np.ndarray, anchored: bool) -> np.ndarray:
+        """Pads to one shape, whatever the cloud, so that the model compiles once."""
         count, size = patches.shape[:2]
-        centre, radius = unit_sphere(patches)
-        unit = ((patches - centre) / radius).astype(np.float32)
-        # One shape, whatever the cloud, so that the model compiles once.
-        batch = self.batch_size if self.jit_compile else count
-        padded = tf.constant(np.pad(unit, [(0, batch - count), (0, self.patch_size - size), (0, 0)]))
-        lengths = None if size == self.patch_size else np.full(batch, size, np.int32)
+        rows = self.patch_size if self.model.takes_padding else size
+        jit_compile = self.jit_compile and rows == self.patch_size
+        batch = self.batch_size if jit_compile else count
+        padded = np.pad(patches, [(0, 0), (0, rows - size), (0, 0)])
+        padded = tf.constant(np.resize(padded, (batch, rows, 3)))
+        lengths = None if size == rows else np.full(batch, size, np.int32)
         inputs = {"points": padded, "anchored": np.full(batch, anchored)} if self.model.anchors else padded
-        dense = infer(self.model, inputs, lengths, self.jit_compile).reshape(batch, -1, self.ratio, 3)
-        return (dense[:count, :size] - unit[:, :, None]) * radius[..., None]
+        return infer(self.model, inputs, lengths, jit_compile)[:count, : size * self.ratio]
+
+
+def child_offsets(patches: Any, ratio: int, run: Callable[[Any], Any], xp: Any = NUMPY) -> Any:
+    """Returns `(patches, points, ratio, 3)` offsets from each point to its children, in the patches' unit.
+
+    Args:
+        run: Gives the model's output for float32 patches that are centred and at radius 1.
+    """
+    centre, radius = unit_sphere(patches, xp)
+    unit = xp.cast((patches - centre) / radius, "float32")
+    children = xp.reshape(run(unit), [xp.count(unit), -1, ratio, 3])
+    return xp.cast(children - unit[:, :, None], "float64") * radius[..., None]
 
 
 @functools.cache

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-# The width of a patch's rim, in spacings between points.
-RIM = 2.0
+# How far a patch reaches past its own cell, in spacings between points.
+OVERLAP = 2.0
 # However small a patch is, this share of it is its own cell.
 LEAST_CELL_SHARE = 0.35
 
@@ -27,20 +27,20 @@ class Patches:
     owned: np.ndarray
 
 
-def cover(tree: KDTree, targets: np.ndarray, size: int) -> Patches:
+def make_patches(tree: KDTree, targets: np.ndarray, size: int) -> Patches:
     """Cells hold equal counts and not equal areas, so that dense regions get more of them.
 
     Args:
-        tree: Of the whole cloud, from which the rims are taken. So tiles leave no seams.
+        tree: Of the whole cloud, from which the overlap is taken, so that tiles leave no seams.
         targets: The rows to cover.
     """
     if tree.n <= size:
         return Patches(np.arange(tree.n)[None], np.isin(np.arange(tree.n), targets)[None])
     radius = math.sqrt(size / math.pi)  # Of a round patch, in spacings.
-    share = max(max(1 - RIM / radius, 0) ** 2, LEAST_CELL_SHARE)
-    within_rim = int(math.pi * RIM**2)
+    share = max(max(1 - OVERLAP / radius, 0) ** 2, LEAST_CELL_SHARE)
+    overlapping = int(math.pi * OVERLAP**2)
     points = tree.data[targets]
-    neighbours = tree.query(points, min(within_rim, size), workers=-1)[1]
+    neighbours = tree.query(points, min(overlapping, size), workers=-1)[1]
     cells = list(_cells(points, np.arange(len(points)), -(-len(points) // max(round(share * size), 1))))
     rows = np.empty((len(cells), size), np.intp)
     for patch, cell in zip(rows, cells, strict=True):

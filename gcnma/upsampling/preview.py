@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gcnma.upsampling.sites import Sites
-from pointcore.atomic import PathLike
+from gcnma.upsampling.surface_index import SurfaceIndex
+from pointcore.files.atomic import PathLike
 from pointcore.io.cloud import PointCloud
 from pointcore.plots.clouds import draw_before_and_after
 
@@ -14,12 +14,12 @@ CLOSE_UP_POINTS, MOST_CLOSE_UP_OUTPUT = 1500, 100_000
 class Preview:
     """Thins both clouds by the same factor, so that the picture shows their true ratio."""
 
-    def __init__(self, surface: Sites, total: int) -> None:
+    def __init__(self, surface: SurfaceIndex, total: int) -> None:
         self.surface, self.total, self.share = surface, total, min(MOST_DRAWN / total, 1)
         self.rng = np.random.default_rng(0)
         tree = surface.tree
         shown = min(CLOSE_UP_POINTS, tree.n // 8, MOST_CLOSE_UP_OUTPUT * tree.n // total)
-        self.centre = tree.data[np.argsort(surface.reach)[tree.n // 2]]  # A place of middling density.
+        self.centre = tree.data[np.argsort(surface.radii)[tree.n // 2]]  # A place of middling density.
         self.radius = tree.query(self.centre, [max(shown, 8)])[0][0]
         self.parts: list[tuple[np.ndarray, np.ndarray]] = []
 

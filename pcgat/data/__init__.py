@@ -5,23 +5,23 @@ from typing import Any
 
 import tensorflow as tf
 
-from pcgat.conventions import has_parts
-from pcgat.data.augmentation import Augmentation
 from pcgat.data.catalogue import SPLIT_NAMES, TRAIN, Catalogue
-from pcgat.data.examples import examples
-from pcgat.data.layouts import open_catalogue
-from pcgat.sampling import Sampling
-from pointcore.atomic import PathLike
-from pointcore.errors import one_of
+from pcgat.data.examples import examples, sampling_for
+from pcgat.settings import AugmentationSettings, SamplingSettings
+from pointcore.files.atomic import PathLike
+from pointcore.messages.errors import one_of
+from pointcore.settings.signatures import documents
+from pointcore.tasks.registry import task_named
 
-__all__ = ["Augmentation", "describe", "load"]
+__all__ = ["Catalogue", "describe", "load"]
 
 
 def describe(path: PathLike | None = None, task: str = "classification") -> Catalogue:
     """Returns what a data set holds: its `names`, and for segmentation `part_names` and `category_parts`."""
-    return open_catalogue(path, has_parts(task))
+    return task_named(task, "predict").catalogue(path)  # type: ignore[attr-defined]
 
 
+@documents(AugmentationSettings)
 def load(
     path: PathLike | None = None,
     split: str = "train",
@@ -34,7 +34,7 @@ def load(
     up_axis: str | None = None,
     seed: int = 0,
     cache_dir: PathLike | None = None,
-    **augmentation: Any,
+    **settings: Any,
 ) -> tf.data.Dataset:
     """Returns batches of `(inputs, labels)`, ready for `fit`.
 
@@ -49,13 +49,14 @@ def load(
         oversampling, attributes: As for the models.
         up_axis: "y" or "z", for a layout that does not say. Augmentation turns and mirrors around it.
         batch_size, seed, cache_dir: As for `gcnma.data.load`.
-        augmentation: Fields of `Augmentation`.
+        {settings}
     """
     split = SPLIT_NAMES[one_of("split", split, SPLIT_NAMES)]
     catalogue = describe(path, task)
     up_axis = up_axis or catalogue.up_axis or "z"
-    sampling = Sampling(
-        num_points or (2048 if has_parts(task) else 1024), oversampling, tuple(attributes), up_axis
+    num_points = num_points or task_named(task).settings.num_points  # type: ignore[attr-defined]
+    sampling = sampling_for(catalogue, SamplingSettings.pick(locals()))
+    found = examples(
+        catalogue, split, sampling, AugmentationSettings.exactly(settings, "a data set"), up_axis, cache_dir
     )
-    found = examples(catalogue, split, sampling, Augmentation(**augmentation), up_axis, cache_dir)
     return found.shuffled(batch_size, seed) if split == TRAIN else found.in_order(batch_size)

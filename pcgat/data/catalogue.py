@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from pcgat.parts import CategoryParts
-from pointcore.errors import InputError
 from pointcore.io import reading
 from pointcore.io.cloud import PointCloud
+from pointcore.messages.errors import InputError
 
 TRAIN, VALIDATION, TEST = SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {"train": TRAIN, "training": TRAIN, "val": VALIDATION, "validation": VALIDATION, "test": TEST}

@@ -1,25 +1,41 @@
 """Turns a catalogue's shapes into batches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import h5py
 import numpy as np
 
 from pcgat.conventions import NO_LABEL
-from pcgat.data.augmentation import Augmentation
-from pcgat.data.catalogue import PART, TRAIN, Catalogue
-from pcgat.sampling import Sampling, padded
-from pointcore.atomic import PathLike
-from pointcore.batches import Examples
-from pointcore.cache import cached
+from pcgat.data.augmentation import augmented
+from pcgat.data.catalogue import PART, SPLITS, TRAIN, Catalogue
+from pcgat.sampling import Sampling
+from pcgat.settings import AugmentationSettings, SamplingSettings
+from pointcore.data.batches import Examples
+from pointcore.data.cache import cached
+from pointcore.files.atomic import PathLike
+
+
+def sampling_for(
+    catalogue: Catalogue, settings: SamplingSettings, inherited: Sampling | None = None
+) -> Sampling:
+    """Returns the sampling of a model to train. It keeps a parent's axes and colours, or takes the data's."""
+    sampling = Sampling.pick(vars(settings))
+    if inherited:
+        sampling = replace(sampling, up_axis=inherited.up_axis, colour_range=inherited.colour_range)
+    if sampling.colour_channels and not sampling.colour_range:
+        first = next(shape for split in SPLITS for shape in catalogue.splits.get(split, ()))
+        colours = sampling.table(catalogue.read(first), first.source)[:, sampling.colour_channels]
+        sampling = replace(sampling, colour_range=int(Sampling.range_of(np.nanmax(colours))))
+    return sampling
 
 
 def examples(
     catalogue: Catalogue,
     split: str,
     sampling: Sampling,
-    augmentation: Augmentation,
+    augmentation: AugmentationSettings,
     data_up_axis: str,
     cache_dir: PathLike | None,
 ) -> Examples:
@@ -29,12 +45,13 @@ def examples(
 
     def prepare(number: int) -> Sequence[dict[str, np.ndarray]]:
         cloud = catalogue.read(shapes[number])
-        pool = sampling.pool(cloud, shapes[number].source)
-        arrays = {"rows": sampling.rows(cloud.take(pool), data_up_axis, shapes[number].source)}
+        source = shapes[number].source
+        pool = sampling.pool(cloud.points, source)[1]
+        arrays = {"rows": sampling.inputs(sampling.table(cloud.take(pool), source), data_up_axis, source)}
         arrays |= {PART: cloud.attributes[PART][pool]} if with_parts else {}
         return [arrays | {"counts": np.array([len(pool)])}]
 
-    settings = (split, sampling, data_up_axis, catalogue.part_names, len(shapes))
+    settings = (split, sampling.cache_key(), data_up_axis, catalogue.part_names, len(shapes))
     file = h5py.File(cached(settings, catalogue.files, len(shapes), prepare, cache_dir), "r")
     stored = {key: file[key] for key in file}
     counts = stored["counts"][:]
@@ -49,11 +66,17 @@ def examples(
         pool = slice(starts[number], starts[number] + count)
         drawn = (rng.permutation(count) if split == TRAIN else np.arange(count))[:size]
         rows = stored["rows"][pool][drawn]
-        inputs = {"points": padded(augmentation.apply(rows, sampling, rng) if split == TRAIN else rows, size)}
+        inputs = {
+            "points": _padded(augmented(rows, augmentation, sampling, rng) if split == TRAIN else rows, size)
+        }
         if any_short:
             inputs["lengths"] = np.array(len(rows), np.int32)
         if with_parts:
-            return inputs | {"category": labels[number]}, padded(stored[PART][pool][drawn], size, NO_LABEL)
+            return inputs | {"category": labels[number]}, _padded(stored[PART][pool][drawn], size, NO_LABEL)
         return inputs if any_short else inputs["points"], labels[number]
 
     return Examples(len(shapes), make)
+
+
+def _padded(rows: np.ndarray, size: int, filler: int = 0) -> np.ndarray:
+    return np.concatenate([rows, np.full((size - len(rows), *rows.shape[1:]), filler, rows.dtype)])

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pcgat.data.catalogue import SPLIT_NAMES, TRAIN, Catalogue, Shape
 from pcgat.data.labels import number_parts, read_parts
-from pointcore.errors import InputError
-from pointcore.io.folders import SHAPE_SUFFIXES, files_under, visible_folders
+from pointcore.files.listing import SHAPE_SUFFIXES, files_under, visible_folders
 from pointcore.io.mesh import read_cloud_or_mesh
+from pointcore.messages.errors import InputError
 
 LISTS = (".txt", ".csv")
 

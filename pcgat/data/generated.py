@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from pcgat.data.catalogue import PART, TEST, TRAIN, Catalogue, Shape, numbered_parts
-from pointcore import shapes
+from pointcore.geometry import shapes
 from pointcore.io.cloud import PointCloud
 from pointcore.io.mesh import sample_mesh
 

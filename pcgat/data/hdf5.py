@@ -6,16 +6,16 @@ import threading
 from collections import Counter
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from pcgat.data.catalogue import PART, SPLIT_NAMES, Catalogue, Shape, json_of, lines_of, numbered_parts
 from pcgat.data.published import SCANOBJECTNN_CLASSES, SHAPENET_PART_COUNTS
 from pcgat.parts import CategoryParts, as_category_parts
-from pointcore.errors import InputError
+from pointcore.files.hdf5 import open_contained
 from pointcore.io import reading
 from pointcore.io.cloud import PointCloud
 from pointcore.io.names import NORMAL
+from pointcore.messages.errors import InputError
 
 # ScanObjectNN keeps several versions of the same objects side by side. Papers report this one.
 HARDEST = "objectdataset_augmentedrot_scale75"
@@ -56,7 +56,7 @@ class _Arrays:
 
     @staticmethod
     def _load(path: Path) -> dict[str, np.ndarray]:
-        with reading(path), h5py.File(path, "r") as file:
+        with reading(path), open_contained(path) as file:
             return {key: file[key][()] for key in KEYS if key in file}
 
 
@@ -71,7 +71,7 @@ def _one_version(files: list[Path]) -> list[Path]:
 
 
 def _labels(path: Path, with_parts: bool) -> list[int]:
-    with reading(path), h5py.File(path, "r") as file:
+    with reading(path), open_contained(path) as file:
         if missing := {"data", "label", *(["pid"] if with_parts else [])} - set(file):
             raise InputError(f"it has no array {min(missing)!r}.")
         labels, shape = file["label"][()].reshape(-1), file["data"].shape

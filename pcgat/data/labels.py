@@ -7,12 +7,12 @@ import numpy as np
 
 from pcgat.data.catalogue import PART
 from pointcore import io
-from pointcore.clouds import finite_rows
-from pointcore.errors import InputError
-from pointcore.io.cloud import PointCloud
+from pointcore.geometry.clouds import finite_rows
+from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.names import find
 from pointcore.io.positional import UNNAMED
-from pointcore.progress import progress_bar
+from pointcore.messages.errors import InputError
+from pointcore.messages.progress import progress_bar
 
 LABEL_NAMES = (PART, "label", "class", "classification", "segment_index")
 MOST_PARTS = 1000
@@ -41,7 +41,7 @@ def _labelled(path: Path) -> PointCloud:
         raise InputError(f"{path} has no label on its points: no attribute {', '.join(LABEL_NAMES)}.")
     cloud = cloud.take(finite_rows(cloud.points))
     values = cloud.attributes.pop(column)
-    if values.dtype.kind == "U":
+    if is_text(values):
         raise InputError(
             f"{path} has text such as {str(values[0])!r} for labels, which must be whole numbers."
         )

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pcgat.data import folders, hdf5, published
 from pcgat.data.catalogue import Catalogue
-from pointcore.atomic import PathLike
-from pointcore.errors import InputError
-from pointcore.io.folders import HDF5_SUFFIXES, files_under
+from pointcore.files.atomic import PathLike
+from pointcore.files.listing import HDF5_SUFFIXES, files_under
+from pointcore.messages.errors import InputError
 
 
 def open_catalogue(path: PathLike | None, with_parts: bool) -> Catalogue:

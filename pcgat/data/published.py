@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pcgat.data.catalogue import PART, SPLIT_NAMES, Catalogue, Shape, json_of, lines_of, numbered_parts
 from pointcore import io
-from pointcore.errors import InputError
 from pointcore.io.cloud import PointCloud
 from pointcore.io.names import NORMAL
+from pointcore.messages.errors import InputError
 
 SCANOBJECTNN_CLASSES = (
     *("bag", "bin", "box", "cabinet", "chair", "desk", "display", "door"),

@@ -4,8 +4,8 @@ import tensorflow as tf
 
 from pcgat.layers.projection import Projection
 from pointcore.backend import register
-from pointcore.errors import whole_number
 from pointcore.layers.base import Layer, channels_of_each, sublayer
+from pointcore.messages.errors import whole_number
 
 
 @register

@@ -4,8 +4,8 @@ import tensorflow as tf
 
 from pcgat.layers.projection import Projection
 from pointcore.backend import register
-from pointcore.errors import whole_number
 from pointcore.layers.base import Layer, channels_of, sublayer
+from pointcore.messages.errors import whole_number
 from pointcore.ops.neighbours import neighbour_max
 from pointcore.ops.padding import fill_padding, real_rows
 from pointcore.ops.recompute import recomputed_map

@@ -2,7 +2,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from pointcore.backend import BatchNormalization, register
+from pointcore.backend import register
+from pointcore.backend.private import BatchNormalization
 from pointcore.layers.base import Layer, dense, sublayer
 from pointcore.ops.padding import fill_padding, real_rows
 

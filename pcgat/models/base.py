@@ -1,165 +1,81 @@
-"""What the classifier and the segmenter share: their input, embedding, graph and fusion."""
+"""What pcgat's tasks ask of a model, and the labels that it names."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from pcgat.conventions import UP_AXES
-from pcgat.layers import EFFM, GAFM, AGConv
-from pcgat.layers.projection import Projection, batch_norm, normalise
+from pcgat.parts import as_category_parts
 from pcgat.sampling import Sampling
-from pointcore.backend import built, dropout, keras
-from pointcore.errors import InputError, one_of, whole_number, within
 from pointcore.io.names import NORMAL
-from pointcore.layers.base import channels_of, sublayer
-from pointcore.ops.neighbours import knn
-from pointcore.ops.normals import principal_axes
-from pointcore.ops.padding import fill_padding, max_over_points, mean_over_points
-from pointcore.ops.tensors import as_cloud
-from pointcore.presets import PresetModel
-
-EMBEDDING = 32
+from pointcore.messages.errors import InputError, whole_number
+from pointcore.models.base import PresetModel
 
 
-class AttentionGraphNetwork(PresetModel):
-    """The arguments that both models take.
+class ShapeModel(PresetModel):
+    """A network, with the settings by which `predict` samples a cloud for it.
 
-    Args:
-        k: Neighbours in the graph (Table 2).
-        gafm, effm: False leaves out the global module, or fuses by plain concatenation (Table 4).
-        dropout: Rate in the head.
-        dynamic_graph: Departure: rebuilds the graph on the features before each later `AGConv`.
-        linear_edges: Departure: as for `AGConv`.
-        align: Departure: turns each cloud onto its principal axes, for shapes in any orientation.
-        channels: Input channels, from 3. None takes them from the first input.
-        attributes: Names of the channels after x, y and z, by which `predict` finds them in a file.
-        num_points: Points that training and `predict` sample from a cloud (Figure 8).
-        oversampling: They are drawn at random from this many times as many evenly spaced points.
-        up_axis: "y" or "z": what was up in training.
+    It is called on a dict of "points", `(batch, num_points, channels)`, and takes `lengths` for padding.
     """
 
-    built: bool
-    shipped_presets = Path(__file__).parents[1] / "presets"
+    align: bool
+    channels: Any
+    data_arguments = tuple(Sampling.names())
 
-    def __init__(
-        self,
-        *,
-        k: int = 20,
-        gafm: bool = True,
-        effm: bool = True,
-        dropout: float = 0.5,
-        dynamic_graph: bool = False,
-        linear_edges: bool = False,
-        align: bool = False,
-        channels: int | None = None,
-        attributes: Sequence[str] = (),
-        num_points: int = 1024,
-        oversampling: int = 1,
-        up_axis: str = "y",
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**{**kwargs, "autocast": False})
-        self.k = whole_number("k", k)
-        self.gafm = gafm
-        self.effm = effm
-        self.dropout = within("dropout", dropout, 0, 0.99)
-        self.dynamic_graph = dynamic_graph
-        self.linear_edges = linear_edges
-        self.align = align
-        self.attributes = tuple(attributes)
-        self.channels = 3 + len(attributes) if attributes else channels
-        self.num_points = whole_number("num_points", num_points, k)
-        self.oversampling = whole_number("oversampling", oversampling)
-        self.up_axis = one_of("up_axis", up_axis, UP_AXES)
-
-    def build_if_known(self) -> None:
-        if self.channels is not None:
-            self.build((None, None, whole_number("channels", self.channels, 3)))
-
-    def build(self, input_shape: Any) -> None:
-        if self.built:
-            return
-        shape = input_shape["points"] if isinstance(input_shape, Mapping) else input_shape
-        self.channels = whole_number("channels", channels_of(shape, "points"), 3)
-        if self.channels > 3:  # Colours may run to 65,535, and would drown the coordinates.
-            self.extra_norm = batch_norm(self, self.channels - 3, "extra_norm")
-        self.embed = sublayer(self, Projection, self.channels, EMBEDDING, name="embed")
-        if self.gafm:
-            self.context = sublayer(self, GAFM, EMBEDDING, EMBEDDING, name="context")
-        self.create_layers()
-        self.built = True
-
-    def create_layers(self) -> None:
-        raise NotImplementedError
+    def keep_sampling(self, arguments: Mapping[str, Any], channels: int | None) -> None:
+        self.keep(Sampling, arguments)
+        self.channels = 3 + len(self.attributes) if self.attributes else channels
 
     @property
     def sampling(self) -> Sampling:
-        return Sampling(self.num_points, self.oversampling, tuple(self.attributes), self.up_axis)
+        return Sampling.pick({name: getattr(self, name) for name in Sampling.names()})
 
     @property
-    def context_widths(self) -> list[int]:
-        return [2 * EMBEDDING] if self.gafm else []
+    def has_normals(self) -> bool:
+        return tuple(self.attributes[:3]) == NORMAL
 
-    def new_convolution(self, channels: int, units: int, name: str) -> AGConv:
-        return sublayer(self, AGConv, channels, units, linear_edges=self.linear_edges, name=name)
+    def example_input(self) -> Any:
+        return (
+            np.random.default_rng(0).normal(size=(1, self.num_points, self.channels or 3)).astype(np.float32)
+        )
 
-    def new_fusion(self, widths: list[int], units: int, name: str) -> tuple[EFFM | None, int]:
-        """Returns the layer for `fuse`, and the width that it gives."""
-        if not self.effm:
-            return None, sum(widths)
-        return built(
-            EFFM(units, name=name, dtype=self.dtype_policy), [(None, None, w) for w in widths]
-        ), 2 * units
 
-    def create_head(self, channels: int, widths: tuple[int, ...], outputs: int) -> None:
-        steps = enumerate(pairwise((channels, *widths)))
-        self.head = [sublayer(self, Projection, *step, name=f"head_{number}") for number, step in steps]
-        logits = keras.layers.Dense(outputs, name="logits", dtype=self.variable_dtype)
-        self.logits = built(logits, (None, None, widths[-1]))
-        # Last, since it draws a seed under one Keras and not the other, which would change the weights.
-        self.drop = dropout(self.dropout, name="drop", dtype=self.dtype_policy)
+class ClassModel(ShapeModel):
+    """Gives `(batch, num_classes)` logits."""
 
-    def score(self, features: tf.Tensor, **state: Any) -> tf.Tensor:
-        for layer in self.head:
-            features = self.drop(layer(features, **state), training=state["training"])
-        return self.logits(features)
+    task = "classification"
+    label_arguments = ("num_classes", "class_names")
 
-    def fuse(self, fusion: EFFM | None, maps: list[tf.Tensor], **state: Any) -> tf.Tensor:
-        return tf.concat(maps, axis=-1) if fusion is None else fusion(maps, **state)
+    def keep_labels(self, num_classes: int, class_names: Sequence[str] | None) -> None:
+        self.num_classes = whole_number("num_classes", num_classes, 2)
+        self.class_names = _as_names("class_names", class_names, num_classes)
 
-    def graph(self, features: tf.Tensor, neighbours: tf.Tensor, lengths: tf.Tensor | None) -> tf.Tensor:
-        return knn(features, self.k, lengths=lengths) if self.dynamic_graph else neighbours
 
-    def begin(self, cloud: tf.Tensor, **state: Any) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
-        """Returns the embedding, the graph, and a list that holds the global features if GAFM is on."""
-        points, extras = self.standardise(cloud, state["lengths"])
-        inputs = [tf.cast(points, self.compute_dtype)]
-        if extras.shape[2]:
-            inputs.append(normalise(self.extra_norm, extras, **state))
-        neighbours = knn(points, self.k, lengths=state["lengths"])
-        embedded = self.embed(tf.concat(inputs, axis=-1), **state)
-        context = [self.context(embedded, neighbours, points=points, **state)] if self.gafm else []
-        return embedded, neighbours, context
+class PartModel(ShapeModel):
+    """Also reads a `(batch,)` "category" from its input, and gives `(batch, points, num_parts)` logits."""
 
-    def standardise(self, cloud: tf.Tensor, lengths: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns the float32 coordinates, centred and at radius 1, and the other channels."""
-        cloud = as_cloud("points", cloud, self.channels)
-        near = cloud[..., :3] - cloud[:, :1, :3]  # A float32 mean far from the origin is too coarse.
-        points = fill_padding(near - mean_over_points(near, lengths)[:, None], lengths)
-        radius = tf.sqrt(max_over_points(tf.reduce_sum(tf.square(points), -1, keepdims=True)))
-        points = tf.cast(tf.math.divide_no_nan(points, radius[:, None]), tf.float32)
-        extras = tf.cast(fill_padding(cloud[..., 3:], lengths), tf.float32)
-        if not self.align:
-            return points, extras
-        axes = principal_axes(tf.stop_gradient(points))
-        skew = tf.reduce_sum(tf.matmul(points, axes, transpose_b=True) ** 3, axis=1)
-        turn = tf.linalg.matrix_transpose(tf.where(skew[..., None] < 0, -axes, axes))
-        if self.attributes[:3] == NORMAL:
-            extras = tf.concat([extras[..., :3] @ turn, extras[..., 3:]], axis=-1)
-        return points @ turn, extras
+    task = "segmentation"
+    label_arguments = (
+        "num_parts",
+        "num_categories",
+        "part_names",
+        "part_values",
+        "category_names",
+        "category_parts",
+    )
+
+    def keep_labels(self, arguments: Mapping[str, Any]) -> None:
+        self.num_parts = parts = whole_number("num_parts", arguments["num_parts"], 2)
+        self.num_categories = categories = whole_number("num_categories", arguments["num_categories"])
+        self.part_names = _as_names("part_names", arguments["part_names"], parts)
+        self.part_values = tuple(map(int, _as_names("part_values", arguments["part_values"], parts)))
+        self.category_names = _as_names("category_names", arguments["category_names"], categories)
+        groups = arguments["category_parts"]
+        self.category_parts = groups and as_category_parts(groups, parts, categories)
+
+    def example_input(self) -> Any:
+        return {"points": super().example_input(), "category": np.zeros(1, np.int32)}
 
 
 def unpack(inputs: Any, lengths: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor | None]:
@@ -169,7 +85,7 @@ def unpack(inputs: Any, lengths: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor
     return inputs, lengths
 
 
-def as_names(argument: str, names: Sequence[object] | None, count: int) -> tuple[str, ...]:
+def _as_names(argument: str, names: Sequence[object] | None, count: int) -> tuple[str, ...]:
     texts = tuple(map(str, range(count) if names is None else names))
     if len(texts) != count:
         raise InputError(f"`{argument}` has {len(texts)} entries, not {count}.")

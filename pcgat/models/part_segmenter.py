@@ -1,24 +1,28 @@
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import Any
 
 import tensorflow as tf
 
 from pcgat.layers.projection import Projection
-from pcgat.models.base import EMBEDDING, AttentionGraphNetwork, as_names, unpack
-from pcgat.parts import as_category_parts
+from pcgat.models.base import PartModel, unpack
+from pcgat.models.headed import HeadedModel
+from pcgat.sampling import Sampling
+from pcgat.settings import BackboneSettings, HeadSettings, SegmentationSettings
 from pointcore.backend import register
-from pointcore.errors import InputError, whole_number, within
 from pointcore.layers.base import dense, sublayer
+from pointcore.messages.errors import InputError, within
 from pointcore.ops.padding import max_over_points
+from pointcore.settings.signatures import documents
 
+PAPER = SegmentationSettings()
 CONVOLUTIONS = (64, 64, 64)
 FUSION = 128
 HEAD = (256, 128)
 
 
 @register
-class PartSegmenter(AttentionGraphNetwork):
+@documents(BackboneSettings, HeadSettings, Sampling)
+class PartSegmenter(PartModel, HeadedModel):
     """Gives each point a part (Figure 1b). With the two counts alone, the network of the paper.
 
     Args:
@@ -27,7 +31,8 @@ class PartSegmenter(AttentionGraphNetwork):
         part_names, category_names: By default, their numbers.
         part_values: The label written to a file for each part. By default, its number.
         category_parts: The parts of each category, to which `predict` and the metrics keep.
-        num_points, kwargs: The arguments of `AttentionGraphNetwork`.
+        channels: As for `Classifier`.
+        {settings}
 
     Call:
         inputs: A dict of `(batch, points, channels)` "points", `(batch,)` integer "category" and, for a
@@ -43,14 +48,6 @@ class PartSegmenter(AttentionGraphNetwork):
     TensorShape([2, 128, 50])
     """
 
-    label_arguments = (
-        "num_parts",
-        "num_categories",
-        "part_names",
-        "part_values",
-        "category_names",
-        "category_parts",
-    )
     label_layers = ("logits", "from_category")
 
     def __init__(
@@ -62,24 +59,28 @@ class PartSegmenter(AttentionGraphNetwork):
         part_values: Sequence[int] | None = None,
         category_names: Sequence[str] | None = None,
         category_parts: Sequence[Sequence[int]] | None = None,
-        num_points: int = 2048,
+        k: int = PAPER.k,
+        gafm: bool = PAPER.gafm,
+        effm: bool = PAPER.effm,
+        dropout: float = PAPER.dropout,
+        dynamic_graph: bool = PAPER.dynamic_graph,
+        linear_edges: bool = PAPER.linear_edges,
+        align: bool = PAPER.align,
+        channels: int | None = None,
+        attributes: Sequence[str] = PAPER.attributes,
+        num_points: int = PAPER.num_points,
+        oversampling: int = PAPER.oversampling,
+        up_axis: str = Sampling.up_axis,
+        colour_range: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(num_points=num_points, **kwargs)
-        self.num_parts = whole_number("num_parts", num_parts, 2)
-        self.num_categories = whole_number("num_categories", num_categories)
-        self.part_names = as_names("part_names", part_names, num_parts)
-        self.part_values = tuple(map(int, as_names("part_values", part_values, num_parts)))
-        self.category_names = as_names("category_names", category_names, num_categories)
-        self.category_parts = category_parts and as_category_parts(category_parts, num_parts, num_categories)
-        self.build_if_known()
+        super().__init__(**kwargs)
+        self.keep_labels(locals())
+        self.assemble(locals(), convolution_units=CONVOLUTIONS, fusion_units=(), last_fusion_units=FUSION)
 
     def create_layers(self) -> None:
-        self.convolutions = [
-            self.new_convolution(*step, f"convolution_{number}")
-            for number, step in enumerate(pairwise((EMBEDDING, *CONVOLUTIONS)))
-        ]
-        self.fusion, width = self.new_fusion([*CONVOLUTIONS, *self.context_widths], FUSION, "fusion")
+        self.convolutions, self.fusion = list(self.backbone.convolutions), self.backbone.last_fusion
+        width = self.backbone.width
         # One layer on [features ‖ pooled ‖ one-hot], split so that a cloud's own terms are computed once.
         self.combine = sublayer(self, Projection, width, HEAD[0], name="combine")
         self.from_pooled = dense(self, width, HEAD[0], use_bias=False, name="from_pooled")
@@ -95,19 +96,12 @@ class PartSegmenter(AttentionGraphNetwork):
     ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
         cloud, lengths = unpack(inputs, lengths)
         state = {"lengths": lengths, "training": training}
-        features = self.encode(cloud, **state)
+        features = self.backbone(cloud, **state)
         overall = self.from_pooled(max_over_points(features, lengths)) + self.from_category(
             self._one_hot(inputs)
         )
         logits = self.score(self.combine(features, shift=overall[:, None], **state), **state)
         return (logits, features) if return_features else logits
-
-    def encode(self, cloud: tf.Tensor, **state: Any) -> tf.Tensor:
-        embedded, neighbours, context = self.begin(cloud, **state)
-        maps = [self.convolutions[0](embedded, neighbours, **state)]
-        for convolution in self.convolutions[1:]:
-            maps.append(convolution(maps[-1], self.graph(maps[-1], neighbours, state["lengths"]), **state))
-        return self.fuse(self.fusion, [*maps, *context], **state)
 
     def _one_hot(self, inputs: Any) -> tf.Tensor:
         if not isinstance(inputs, Mapping) or "category" not in inputs:

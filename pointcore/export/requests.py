@@ -34,21 +34,7 @@ def checked(points: tf.Tensor, most_points: int = MAX_REQUEST_POINTS) -> tf.Tens
     )
 
 
-def distinct_rows(points: tf.Tensor, fewest: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """As `clouds.distinct_rows`, for one cloud in a graph."""
-    order = tf.range(tf.shape(points)[0])
-    for axis in (2, 1, 0):
-        order = tf.gather(order, tf.argsort(tf.gather(points[:, axis], order), stable=True))
-    ordered = tf.gather(points, order)
-    is_new = tf.concat([[True], tf.reduce_any(ordered[1:] != ordered[:-1], axis=1)], 0)
-    places = tf.gather(tf.cumsum(tf.cast(is_new, tf.int32)) - 1, tf.math.invert_permutation(order))
-    first = tf.boolean_mask(order, is_new)
-    return require(
-        tf.size(first) >= fewest, f"A cloud has too few points: it needs {fewest} distinct ones.", first
-    ), places
-
-
-def each_cloud(function: Callable[..., tf.Tensor], batches: Sequence[tf.Tensor], dtype: Any) -> tf.Tensor:
+def each_cloud(function: Callable[..., Any], batches: Sequence[tf.Tensor], dtype: Any) -> Any:
     """Stacks a function's results, so that memory follows a cloud and not the request."""
     return tf.map_fn(
         lambda cloud: function(*cloud),

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore import atomic
-from pointcore.atomic import PathLike
-from pointcore.errors import InputError
+from pointcore.files import atomic
+from pointcore.files.atomic import PathLike
 from pointcore.io import (
     crs,
     e57,
@@ -29,6 +28,7 @@ from pointcore.io import (
 from pointcore.io.cloud import PointCloud, Stream
 from pointcore.io.lost import Lost
 from pointcore.io.names import axis_names
+from pointcore.messages.errors import InputError
 
 TEXT = (".csv", ".pts", ".pwn", ".txt", ".xyz")
 # These formats may lack names for their columns, so their readers take the user's.

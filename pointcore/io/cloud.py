@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io.names import AXES, axis_names, axis_notes
+from pointcore.messages.errors import InputError
 
 # A format may round this many times coarser than `Stream.resolution`, to keep something else.
 SLACK = 8

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 LOST = "the coordinate system"
 # Stated in place of a coordinate system: x, y and z are lengths in one unit.

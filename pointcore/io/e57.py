@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import records
 from pointcore.io.cloud import PointCloud
 from pointcore.io.crs import as_crs
 from pointcore.io.names import COLOUR, NORMAL
+from pointcore.messages.errors import InputError
 
 CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")

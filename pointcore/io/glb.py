@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import rows
 from pointcore.io.cloud import PointCloud, split
 from pointcore.io.colours import CHANNELS, to_8_bits
 from pointcore.io.names import NORMAL
 from pointcore.io.polygons import with_faces
+from pointcore.messages.errors import InputError
 
 HEADER = struct.Struct("<4sIII4s")  # Magic, version, file length, and the JSON chunk's length and type.
 TRIANGLES, STRIP, FAN = 4, 5, 6

@@ -5,7 +5,6 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import las_extra_bytes as extra
 from pointcore.io import las_header, laz, records
 from pointcore.io.cloud import PointCloud, Stream
@@ -15,6 +14,7 @@ from pointcore.io.las_grid import choose_grid
 from pointcore.io.las_input import read_header
 from pointcore.io.lost import Lost
 from pointcore.io.names import COLOUR
+from pointcore.messages.errors import InputError
 
 
 def read(path: Path) -> PointCloud:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io.cloud import SLACK, Stream
+from pointcore.messages.errors import InputError
 
 LARGEST = 2**31 - 2
 USUAL_SCALE = 0.01

@@ -6,9 +6,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import las_extra_bytes as extra
 from pointcore.io.decoding import decode
+from pointcore.messages.errors import InputError
 
 # The signature, the header's size, the offset of the points, the number of records, and that of points.
 START = struct.Struct("<4s90xHII3xI")

@@ -6,9 +6,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import records
 from pointcore.io.las_input import damaged, read_struct, require
+from pointcore.messages.errors import InputError
 
 BYTES_AT_A_TIME = 1 << 25
 # Of the LASzip record: its compressor and points in a chunk. Then each item's type and size.

@@ -1,18 +1,19 @@
 """Meshes as surfaces: to sample, and to measure distances to."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pointcore.clouds import farthest_points
-from pointcore.errors import InputError
+from pointcore.geometry.clouds import farthest_points
 from pointcore.io import read
 from pointcore.io.blending import blend
 from pointcore.io.cloud import PointCloud
 from pointcore.io.names import NORMAL, find_all
 from pointcore.io.precision import MAP_SIZED
+from pointcore.messages.errors import InputError
 
 MESH_SUFFIXES = (".glb", ".obj", ".off", ".ply", ".stl")
 MESH_SAMPLES = 16384
@@ -61,9 +62,9 @@ def on_surface(cloud: PointCloud, source: object, count: int, oversampling: int 
     return sample
 
 
-def read_cloud_or_mesh(path: Path) -> PointCloud:
+def read_cloud_or_mesh(path: Path, columns: Sequence[str] | None = None) -> PointCloud:
     """A mesh's vertices say little of its surface, so a mesh is sampled."""
-    cloud = read(path)
+    cloud = read(path, columns)
     return cloud if cloud.faces is None else on_surface(cloud, path, MESH_SAMPLES)
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pointcore.errors import InputError
 from pointcore.io import glb, obj, off, rows, stl
 from pointcore.io.cloud import PointCloud
+from pointcore.messages.errors import InputError
 
 PARSERS = {".glb": glb.parse, ".obj": obj.parse, ".off": off.parse, ".stl": stl.parse}
 

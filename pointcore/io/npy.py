@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import positional, records
 from pointcore.io.cloud import LONGEST_PADDED, PointCloud, Stream, split
 from pointcore.io.lost import Lost
 from pointcore.io.names import axis_names
+from pointcore.messages.errors import InputError
 
 # An array with more columns than this, and than rows, is taken for one that is transposed.
 WIDEST = 16

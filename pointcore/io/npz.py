@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import npy, positional
 from pointcore.io.cloud import PointCloud, split
 from pointcore.io.names import COLOUR, NORMAL, axis_names, meaning
+from pointcore.messages.errors import InputError
 
 POINTS = (
     "points",

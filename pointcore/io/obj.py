@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import rows
 from pointcore.io.cloud import PointCloud
 from pointcore.io.colours import colour_attributes
 from pointcore.io.names import NORMAL
 from pointcore.io.polygons import with_faces
+from pointcore.messages.errors import InputError
 
 
 def parse(content: rows.Content) -> PointCloud:

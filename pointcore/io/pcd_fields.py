@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import records, rows
 from pointcore.io.names import axis_names
+from pointcore.messages.errors import InputError
 
 PACKED_NAMES = ("rgb", "rgba")
 PADDING = "_"

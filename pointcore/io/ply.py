@@ -6,7 +6,6 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import fields, ply_elements, records, rows
 from pointcore.io.cloud import PointCloud, Stream, split
 from pointcore.io.crs import as_crs
@@ -14,6 +13,7 @@ from pointcore.io.lost import Lost
 from pointcore.io.names import axis_names
 from pointcore.io.ply_elements import Element, Lists
 from pointcore.io.polygons import with_faces
+from pointcore.messages.errors import InputError
 
 CRS_COMMENT = "crs "
 CORNERS = ("vertex_indices", "vertex_index")

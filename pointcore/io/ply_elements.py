@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import records, rows
+from pointcore.messages.errors import InputError
 
 OLD_NAMES = {
     **{"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort"},

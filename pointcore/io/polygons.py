@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io.cloud import PointCloud
+from pointcore.messages.errors import InputError
 
 # Faces that use a smaller share of the vertices than this are strays in a cloud.
 MESH_SHARE = 0.5

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.leading_column import is_whole, may_precede_x
 from pointcore.io.names import AXES, COLOUR, NORMAL, find_all
+from pointcore.messages.errors import InputError
 
 UNNAMED = "column_"
 REMEDY = "name the columns in order, as in --columns=id,y,x,z"

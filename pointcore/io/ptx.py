@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import positional, records
 from pointcore.io.cloud import PointCloud
 from pointcore.io.decoding import decode
 from pointcore.io.names import AXES, COLOUR, NORMAL
 from pointcore.io.text import with_newlines
 from pointcore.io.text_cells import parse
+from pointcore.messages.errors import InputError
 
 HEADER_LINES = 10
 NAMES = (*AXES, "intensity", *COLOUR, *NORMAL)

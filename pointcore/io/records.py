@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io.cloud import PointCloud, is_text
+from pointcore.messages.errors import InputError
 
 
 def check_length(claimed: int, held: int) -> None:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import records
 from pointcore.io.decoding import decode
 from pointcore.io.precision import MAP_SIZED
+from pointcore.messages.errors import InputError
 
 Content = bytes | mmap.mmap
 ROWS_AT_A_TIME = 1 << 13

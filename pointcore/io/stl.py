@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import records, rows
 from pointcore.io.cloud import PointCloud
 from pointcore.io.polygons import with_faces
+from pointcore.messages.errors import InputError
 
 HEADER_BYTES = 84
 TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import positional
 from pointcore.io.cloud import PointCloud
 from pointcore.io.leading_column import is_whole
 from pointcore.io.names import AXES
+from pointcore.messages.errors import InputError
 
 NAMES = (*AXES, "intensity")
 KITTI, NUSCENES = 4, 5

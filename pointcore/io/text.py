@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io import colours, positional, records
 from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.decoding import decode
@@ -14,6 +13,7 @@ from pointcore.io.names import AXES, COLOUR, NORMAL, axis_names, meaning
 from pointcore.io.text_cells import Cells
 from pointcore.io.text_head import Head, read_head
 from pointcore.io.text_layout import NUMBER, count_numbers
+from pointcore.messages.errors import InputError
 
 # Open3D's formats, whose extensions name their columns.
 FIXED = {".xyzn": (*AXES, *NORMAL), ".xyzrgb": (*AXES, *COLOUR)}

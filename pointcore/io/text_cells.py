@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.errors import InputError
 from pointcore.io.cloud import as_text
 from pointcore.io.leading_column import is_whole
 from pointcore.io.text_layout import (
@@ -21,6 +20,7 @@ from pointcore.io.text_layout import (
     fields_of,
     unguarded,
 )
+from pointcore.messages.errors import InputError
 
 # Cells that would parse as numbers, but are codes: 001 or 1E2.
 CODE = r"0\d+|\d+[eE]\d+"

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from pointcore.errors import InputError
 from pointcore.io.names import AXES, axis_names
 from pointcore.io.text_layout import (
     DELIMITERS,
@@ -15,6 +14,7 @@ from pointcore.io.text_layout import (
     first_lines,
     unguarded,
 )
+from pointcore.messages.errors import InputError
 
 HEADER_WITHIN = 10
 LETTER = re.compile(r"[^\W\d_eE]")  # An "e" may belong to a number.

@@ -3,8 +3,8 @@
 from typing import Any
 
 from pointcore.backend import built, keras
-from pointcore.configurable import Configurable
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
+from pointcore.models.configurable import Configurable
 
 
 class Layer(Configurable, keras.layers.Layer):

@@ -2,8 +2,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from pointcore.errors import whole_number
 from pointcore.layers.base import Layer, channels_of
+from pointcore.messages.errors import whole_number
 
 
 class EdgeLayer(Layer):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from pointcore.errors import InputError, one_of, within
+from pointcore.messages.errors import InputError, one_of, within
 from pointcore.ops.neighbours import gather
 from pointcore.ops.normals import estimate_normals
 from pointcore.ops.padding import fill_padding, mean_over_points
@@ -38,6 +38,10 @@ class Matches:
         """Returns each point's distance from the tangent plane at its match, given those `normals`."""
         return abs(tf.reduce_sum(self.offsets * gather(normals, self.nearest), axis=-1))
 
+    def nan_if_broken(self) -> tf.Tensor:
+        """Returns `(batch,)` zeros or NaN, to add to a result that would lose a NaN, as XLA's maximum may."""
+        return _nan_if_broken(self.offsets)[:, 0, 0]
+
     def mean(self, values: tf.Tensor) -> tf.Tensor:
         return mean_over_points(values, self.lengths)
 
@@ -57,8 +61,16 @@ def match(
     matches = []
     for (source, source_lengths), (target, target_lengths) in ways[direction]:
         nearest = search(target, source, 1, target_lengths)[..., 0]
-        matches.append(Matches(nearest, source - gather(target, nearest), source_lengths))
+        # The search passes over a NaN, which must still show in the result.
+        offsets = source - gather(target, nearest) + _nan_if_broken(target)
+        matches.append(Matches(nearest, offsets, source_lengths))
     return matches
+
+
+def _nan_if_broken(cloud: tf.Tensor) -> tf.Tensor:
+    """Returns `(batch, 1, 1)`: NaN for a cloud that holds one, and 0 for any other."""
+    broken = tf.reduce_any(tf.math.is_nan(cloud), axis=[1, 2], keepdims=True)
+    return tf.where(broken, tf.constant(np.nan, cloud.dtype), tf.zeros((), cloud.dtype))
 
 
 def chamfer_distance(
@@ -94,17 +106,17 @@ def hausdorff_distance(
     """
     ways = match(a, b, lengths, direction)
     distances = tf.concat([fill_padding(way.distances(squared), way.lengths) for way in ways], axis=1)
-    broken = tf.reduce_any(tf.math.is_nan(distances), axis=1)  # XLA's maximum may skip a NaN.
-    return tf.where(broken, tf.cast(np.nan, distances.dtype), tf.reduce_max(distances, axis=1))
+    return tf.reduce_max(distances, axis=1) + ways[0].nan_if_broken()
 
 
 def f_score(a: TensorLike, b: TensorLike, threshold: float, lengths: TensorLike | None = None) -> tf.Tensor:
     """The harmonic mean of the shares of `a` and of `b` that lie within `threshold` of the other."""
     within("threshold", threshold, 0)
+    ways = match(a, b, lengths)
     precision, recall = (
-        way.mean(tf.cast(way.distances() <= threshold**2, way.offsets.dtype)) for way in match(a, b, lengths)
+        way.mean(tf.cast(way.distances() <= threshold**2, way.offsets.dtype)) for way in ways
     )
-    return tf.math.divide_no_nan(2 * precision * recall, precision + recall)
+    return tf.math.divide_no_nan(2 * precision * recall, precision + recall) + ways[0].nan_if_broken()
 
 
 def normal_consistency(
@@ -124,7 +136,7 @@ def normal_consistency(
     a_lengths, b_lengths = _split(lengths)
     normals = [unit_normals(a, a_normals, a_lengths), unit_normals(b, b_normals, b_lengths)]
     cosines = [
-        way.mean(abs(tf.reduce_sum(own * gather(other, way.nearest), axis=-1)))
+        way.mean(abs(tf.reduce_sum(own * gather(other, way.nearest), axis=-1))) + way.nan_if_broken()
         for way, own, other in zip(match(a, b, lengths), normals, normals[::-1], strict=True)
     ]
     return tf.add_n(cosines) / 2

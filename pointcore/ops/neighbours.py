@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from pointcore.errors import InputError, whole_number
+from pointcore.messages.errors import InputError, whole_number, within
 from pointcore.ops.gradients import custom_gradient
-from pointcore.ops.padding import fill_padding
+from pointcore.ops.padding import checked_indices, fill_padding
 from pointcore.ops.search import search
 from pointcore.ops.tensors import TensorLike, as_cloud, as_cloud_pair, size
 from pointcore.ops.xla import materialised
@@ -33,18 +33,50 @@ def knn(
     Returns:
         `(batch, queries, k)` int32 indices into `points`, nearest first.
     """
-    reach = (whole_number("k", k) - 1) * whole_number("dilation", dilation) + 1
+    searched = (whole_number("k", k) - 1) * whole_number("dilation", dilation) + 1
     points = as_cloud("points", points)
-    if points.shape[1] is not None and points.shape[1] < reach:
-        raise InputError(f"`points` holds {points.shape[1]} points, too few for {reach} neighbours.")
+    if points.shape[1] is not None and points.shape[1] < searched:
+        raise InputError(f"`points` holds {points.shape[1]} points, too few for {searched} neighbours.")
     if queries is not None:
-        return search(*as_cloud_pair(("points", "queries"), points, queries), reach, lengths)[..., ::dilation]
+        found = search(*as_cloud_pair(("points", "queries"), points, queries), searched, lengths)
+    else:
+        found = search(points, fill_padding(points, lengths), searched, lengths)
+        # A copy of a point ties with the point itself, and may have taken its place.
+        own = fill_padding(tf.zeros_like(found[..., :1]) + tf.range(size(points, 1))[:, None], lengths)
+        found = tf.concat([own, tf.where(found == own, found[..., :1], found)[..., 1:]], axis=-1)
+    return checked_indices(found[..., ::dilation], points, lengths)
 
-    found = search(points, fill_padding(points, lengths), reach, lengths)
-    # A copy of a point ties with the point itself, and may have taken its place.
-    own = fill_padding(tf.zeros_like(found[..., :1]) + tf.range(size(points, 1))[:, None], lengths)
-    others = tf.where(found == own, found[..., :1], found)[..., 1:]
-    return tf.concat([own, others], axis=-1)[..., ::dilation]
+
+def radius_search(
+    points: TensorLike,
+    radius: float,
+    k: int,
+    queries: TensorLike | None = None,
+    *,
+    lengths: TensorLike | None = None,
+    return_counts: bool = False,
+) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
+    """Finds up to `k` points within `radius` of each query.
+
+    Args:
+        points, queries, lengths: As for `knn`.
+        return_counts: Also returns how many were found, as `(batch, queries)` int32.
+
+    Returns:
+        `(batch, queries, k)` int32 indices, nearest first. The nearest point fills the places that are left,
+        even if it is too far.
+    """
+    found = knn(points, k, queries, lengths=lengths)
+    points, queries = as_cloud_pair(("points", "queries"), points, points if queries is None else queries)
+    squares = tf.reduce_sum(tf.square(gather(points, found) - queries[:, :, None]), axis=-1)
+    inside = (squares <= within("radius", radius, 0) ** 2) & ~are_fillers(found)
+    indices = tf.where(inside, found, found[..., :1])
+    return (indices, tf.reduce_sum(tf.cast(inside, tf.int32), axis=-1)) if return_counts else indices
+
+
+def are_fillers(neighbours: tf.Tensor) -> tf.Tensor:
+    """Marks the repeats of the nearest point with which a search fills a list that is too long."""
+    return (neighbours == neighbours[..., :1]) & (tf.range(neighbours.shape[-1]) > 0)
 
 
 def gather(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:

@@ -2,9 +2,9 @@
 
 import tensorflow as tf
 
-from pointcore.errors import InputError, whole_number
+from pointcore.messages.errors import InputError, whole_number
 from pointcore.ops.neighbours import gather
-from pointcore.ops.padding import fill_padding
+from pointcore.ops.padding import checked_indices, fill_padding
 from pointcore.ops.pairs import squared_distances
 from pointcore.ops.tensors import TensorLike, as_cloud, size
 
@@ -34,4 +34,4 @@ def farthest_point_sample(points: TensorLike, count: int, *, lengths: TensorLike
     gaps = fill_padding(tf.zeros_like(points[..., 0]) + points.dtype.max, lengths, taken)
     start = (0, gaps, tf.TensorArray(tf.int32, size=count, element_shape=points.shape[:1]))
     chosen = tf.while_loop(lambda step, *_: step < count, choose, start, maximum_iterations=count)[2]
-    return tf.transpose(chosen.stack())
+    return checked_indices(tf.transpose(chosen.stack()), points, lengths)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-from pointcore.ops.padding import fill_padding, mean_over_points, real_rows
+from pointcore.ops.padding import fill_padding, real_rows
 from pointcore.ops.pairs import squared_distances
 from pointcore.ops.selection import select_nearest
 from pointcore.ops.tensors import TensorLike, size
@@ -54,15 +54,23 @@ def _search_tree(points: tf.Tensor, queries: tf.Tensor, k: int, counts: tf.Tenso
     return tf.constant(np.stack(found), tf.int32)
 
 
+def _usable_rows(points: tf.Tensor, counts: tf.Tensor | None) -> tf.Tensor:
+    """Returns a `(batch, points, 1)` mask. Padding, and a row that is not finite, is nobody's neighbour."""
+    return fill_padding(tf.reduce_all(tf.math.is_finite(points), axis=-1, keepdims=True), counts, False)
+
+
 def _by_products(points: tf.Tensor, k: int, counts: tf.Tensor | None) -> Callable[[tf.Tensor], tf.Tensor]:
-    centre = mean_over_points(points, counts)[:, None]  # Far from it, the product loses close neighbours.
-    points -= centre
-    norms = fill_padding(tf.reduce_sum(points**2, -1), counts, np.inf)[:, None]
+    usable, zero = _usable_rows(points, counts), tf.zeros((), points.dtype)
+    # Far from the centre, the product loses close neighbours.
+    total = tf.reduce_sum(tf.where(usable, points, zero), axis=1, keepdims=True)
+    centre = tf.math.divide_no_nan(total, tf.reduce_sum(tf.cast(usable, points.dtype), axis=1, keepdims=True))
+    points = tf.where(usable, points - centre, zero)
+    norms = tf.where(usable[..., 0], tf.reduce_sum(points**2, -1), zero + np.inf)[:, None]
     return lambda block: tf.math.top_k(2 * tf.matmul(block - centre, points, transpose_b=True) - norms, k)[1]
 
 
 def _by_differences(points: tf.Tensor, k: int, counts: tf.Tensor | None) -> Callable[[tf.Tensor], tf.Tensor]:
-    points = fill_padding(points, counts, np.inf)
+    points = tf.where(_usable_rows(points, counts), points, tf.constant(np.inf, points.dtype))
 
     def nearest(block: tf.Tensor) -> tf.Tensor:
         if compiling_for_cpu() and points.dtype == tf.float32:

@@ -2,16 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 TensorLike = Any
 
 
 def as_cloud(name: str, value: TensorLike, channels: int | None = None) -> tf.Tensor:
     """Returns a `(batch, points, channels)` tensor in float32, or in float64 if that holds it better."""
-    cloud = tf.convert_to_tensor(value)
+    # TensorFlow would read Python's floats as float32, which is half a metre off at map coordinates.
+    cloud = tf.convert_to_tensor(np.asarray(value) if _is_plain_list(value) else value)
     shape = cloud.shape
     if shape.rank != 3 or (channels is not None and shape[2] != channels):
         raise InputError(f"`{name}` must have shape (batch, points, {channels or 'channels'}), not {shape}.")
@@ -19,6 +21,25 @@ def as_cloud(name: str, value: TensorLike, channels: int | None = None) -> tf.Te
         raise InputError(f"`{name}` holds no points.")
     wide = cloud.dtype == tf.float64 or cloud.dtype.is_integer
     return tf.cast(cloud, tf.float64 if wide else tf.float32)
+
+
+def _is_plain_list(value: TensorLike) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+        if isinstance(value, int | float):
+            return True
+    return False
+
+
+def as_features(features: TensorLike, points: tf.Tensor) -> tf.Tensor:
+    """Returns `(batch, points, channels)` features that go with `points`."""
+    features = tf.convert_to_tensor(features)
+    if features.shape.rank != 3 or not features.shape[:2].is_compatible_with(points.shape[:2]):
+        raise InputError(
+            f"`features` must have shape (batch, points, channels), to go with points of shape "
+            f"{points.shape}, not {features.shape}."
+        )
+    return features
 
 
 def as_cloud_pair(names: tuple[str, str], a: TensorLike, b: TensorLike) -> tuple[tf.Tensor, tf.Tensor]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.atomic import PathLike
+from pointcore.files.atomic import PathLike
 from pointcore.plots.figures import PLAIN, new_figure, save
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.atomic import PathLike
+from pointcore.files.atomic import PathLike
 from pointcore.plots.figures import PLAIN, label_colours, new_figure, save
 
 PIXELS, CLOSE_UP_PIXELS = 900, 600

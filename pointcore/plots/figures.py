@@ -1,24 +1,15 @@
 """What every picture shares."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pointcore import atomic
-from pointcore.atomic import PathLike
-from pointcore.errors import InputError
+from pointcore.files import atomic
+from pointcore.files.atomic import PathLike
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 DPI = 100
 # Names are the user's text, so a dollar sign in one is not mathematics.
 PLAIN = {"parse_math": False}
-
-
-def check_picture(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in SUFFIXES:
-        raise InputError(f"Cannot write {path}: a picture's extension must be one of {', '.join(SUFFIXES)}.")
-    atomic.check_writable(path)
 
 
 def label_colours(labels: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import json
 import os
 
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 
 class WorkerLost(RuntimeError):

@@ -8,9 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from pointcore.backend import IS_LEGACY, keras
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
+from pointcore.settings.training import TrainingSettings
 from pointcore.training.cluster import has_cluster
-from pointcore.training.settings import TrainingSettings
 
 
 @functools.cache

@@ -1,3 +1,5 @@
+"""The signals that ask a process to stop. Importing this does not import TensorFlow."""
+
 import signal
 import threading
 from collections.abc import Iterator
@@ -5,15 +7,22 @@ from contextlib import contextmanager
 from typing import Any
 
 
+def stop_signals() -> list[int]:
+    """Returns Ctrl-C, SIGTERM and a closed terminal's SIGHUP, less any that is ignored, as under `nohup`."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN]
+
+
 @contextmanager
 def deferred_interrupts() -> Iterator[threading.Event]:
-    """Turns the first Ctrl-C or SIGTERM into an event. A second acts at once."""
+    """Turns the first signal to stop into an event. A second Ctrl-C or SIGTERM acts at once."""
     interrupted = threading.Event()
     on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    numbers = stop_signals() if on_main_thread else ()
 
-    def defer(*_: Any) -> None:
-        if interrupted.is_set():
+    def defer(number: int, _: Any) -> None:
+        # A closing terminal sends SIGHUP twice: once itself, and once through the shell.
+        if interrupted.is_set() and number in (signal.SIGINT, signal.SIGTERM):
             raise KeyboardInterrupt
         interrupted.set()
 

@@ -3,25 +3,25 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, replace
+from contextlib import contextmanager
 from typing import Any
 
 import tensorflow as tf
 from tqdm import tqdm
 
-from pointcore.backend import keras, reseed
-from pointcore.batches import Examples, plain_data_errors
-from pointcore.errors import InputError
-from pointcore.progress import progress_bar
+from pointcore.backend import keras
+from pointcore.backend.weights import dropout_states, reseed
+from pointcore.data.batches import Examples, plain_data_errors
+from pointcore.messages.errors import InputError
+from pointcore.messages.progress import progress_bar
+from pointcore.settings.training import TrainingSettings
+from pointcore.tasks.protocol import TrainingPlan
 from pointcore.training import devices
 from pointcore.training.cluster import WorkerLost, has_cluster
 from pointcore.training.interrupts import deferred_interrupts
-from pointcore.training.judge import Judge, check_finite
 from pointcore.training.optimizer import make_optimizer
 from pointcore.training.run_folder import Progress, RunFolder
-from pointcore.training.settings import TrainingSettings
-from pointcore.training.task import Task
+from pointcore.training.validator import Validator, check_finite
 
 CONNECTION_ERRORS = (
     tf.errors.UnavailableError,
@@ -31,25 +31,34 @@ CONNECTION_ERRORS = (
 )
 
 
-def train(task: Task, settings: TrainingSettings, run: RunFolder, report: Callable[[str], None]) -> Progress:
+def steps_per_epoch(plan: TrainingPlan) -> int:
+    return plan.settings.steps_per_epoch or plan.training.steps_per_pass(plan.settings.batch_size)
+
+
+def fit(model: Any, plan: TrainingPlan, run: RunFolder, report: Callable[[str], object]) -> Progress:
     """Trains from the run's last checkpoint to the last epoch, keeping the best model on validation.
 
-    Ctrl-C and SIGTERM finish the step, save, and raise KeyboardInterrupt.
+    A signal to stop finishes the step, saves, and raises KeyboardInterrupt.
     """
-    steps = settings.steps_per_epoch or task.training.steps_per_pass(settings.batch_size)
-    settings, total = replace(settings, steps_per_epoch=steps), steps * settings.epochs
-    model, strategy, writes = task.model, devices.strategy(), devices.is_writer()
-    with run.claim({**task.flags, **asdict(settings)}) if writes else nullcontext(), _noticing_lost_workers():
+    settings, steps, total = (
+        plan.settings,
+        steps_per_epoch(plan),
+        steps_per_epoch(plan) * plan.settings.epochs,
+    )
+    strategy, writes = devices.strategy(), devices.is_writer()
+    with _noticing_lost_workers():
         with strategy.scope():
             # XLA cannot compile the exchange between devices.
             alone = strategy.num_replicas_in_sync == 1
-            model.compile(make_optimizer(settings, total), task.loss, jit_compile=alone)
+            model.compile(
+                make_optimizer(settings, total), plan.loss, jit_compile=alone and model.supports_xla
+            )
             progress = run.resume(model)
         if len(set(starts := devices.from_every_machine(progress.step))) > 1:
             raise InputError(f"The workers would start from steps {starts}: all must share {run.path}.")
         if progress.step:
             report(f"Resuming from step {progress.step}")
-        judge = Judge(task, run, settings.batch_size) if writes else None
+        validator = Validator(model, plan, run) if writes else None
         with (
             progress_bar(
                 "Compiling", max(total, progress.step), "step", writes, initial=progress.step
@@ -57,21 +66,23 @@ def train(task: Task, settings: TrainingSettings, run: RunFolder, report: Callab
             deferred_interrupts() as interrupted,
             plain_data_errors(),
         ):
-            watcher = _StepWatcher(run, progress, bar, interrupted, settings)
+            watcher = _StepWatcher(run, progress, bar, interrupted, settings, dropout_states(model))
             while progress.step < total:
                 remaining = steps - progress.step % steps
-                batches = _batches(task.training, settings, progress.step, remaining)
+                batches = _batches(plan.training, settings, progress.step, remaining)
                 fitted = model.fit(
                     batches, steps_per_epoch=remaining, callbacks=[watcher], shuffle=False, verbose=0
                 )
-                if judge:
-                    figures = judge.end_epoch(progress, fitted.history["loss"][-1])
+                if validator:
+                    figures = validator.end_epoch(progress, fitted.history["loss"][-1])
                     summary = ", ".join(f"{name} {value:.5g}" for name, value in figures.items())
                     with tqdm.external_write_mode(sys.stdout):
                         report(f"Epoch {progress.step // steps}/{settings.epochs}: validation {summary}")
                 # This also keeps every worker until the last model is written.
                 if devices.from_every_machine(int(interrupted.is_set())).any() and progress.step < total:
                     watcher.stop()
+        if validator and not run.has_best():  # It was deleted, or a kill came just before it.
+            validator.save_best()
     return progress
 
 
@@ -91,7 +102,7 @@ def _batches(examples: Examples, settings: TrainingSettings, start: int, steps: 
 
 
 class _StepWatcher(keras.callbacks.Callback):
-    """Counts steps, and saves within an epoch. The judge saves at an epoch's end, after validating."""
+    """Counts steps, and saves within an epoch. The validator saves at an epoch's end, after validating."""
 
     def __init__(
         self,
@@ -100,13 +111,15 @@ class _StepWatcher(keras.callbacks.Callback):
         bar: tqdm,
         interrupted: threading.Event,
         settings: TrainingSettings,
+        random_states: dict[int, Any],
     ) -> None:
         super().__init__()
+        self.random_states = random_states
         self.run, self.progress, self.settings = run, progress, settings
         self.bar, self.interrupted, self.first_step = bar, interrupted, progress.step
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        reseed(self.model, self.settings.seed, self.progress.step)
+        reseed(self.random_states, self.settings.seed, self.progress.step)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if self.progress.step == self.first_step:  # The time left must not be reckoned from the compiler's.

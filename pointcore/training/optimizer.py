@@ -5,8 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from pointcore.backend import keras, momentum_of, register
-from pointcore.training.settings import TrainingSettings
+from pointcore.backend import keras, register
+from pointcore.backend.private import momentum_of
+from pointcore.settings.training import TrainingSettings
 
 
 @register

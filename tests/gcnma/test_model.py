@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from gcnma import GCNMA, InputError, layers, losses, metrics, ops
-from gcnma.frames import local_frames
 from pointcore.backend import keras
 from tests.helpers import DEPARTURES, TINY, assert_same_values_and_gradients, normal, padded, randomise
 from tests.reference import gcnma as literal
@@ -99,9 +98,9 @@ def test_a_mask_of_zeros_and_ones_is_read_as_booleans(point_values):
         normal(2, 30, 30) > 0,
     )
     fem, neighbours = layers.FEM(point_values=point_values), ops.knn(points, 30)
-    frames = local_frames(points, neighbours, 8, True)
+    geometry = {"points": points} if point_values else {}
     outputs = [
-        fem(features, neighbours, attention_mask=tf.cast(mask, kind), frames=frames)
+        fem(features, neighbours, attention_mask=tf.cast(mask, kind), **geometry)
         for kind in (tf.bool, tf.int32)
     ]
     assert_allclose(*outputs)

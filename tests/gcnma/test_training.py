@@ -105,3 +105,26 @@ def test_mixed_precision_trains_and_gives_a_float32_preset(data, tmp_path):
     )
     assert GCNMA.from_preset(tmp_path).compute_dtype == GCNMA(**TINY).compute_dtype == "float32"
     assert "--mixed_precision=true" in (tmp_path / "flags.cfg").read_text() and "nan" not in lines[0]
+
+
+def test_a_run_without_its_checkpoint_keeps_its_results(data, finished, tmp_path):
+    run = shutil.copytree(finished[0], tmp_path / "run")
+    shutil.rmtree(run / "last")
+    with pytest.raises(InputError, match=r"no checkpoint in last/.* --init="):
+        gcnma.train(run, data, **OPTIONS)
+    assert (run / "history.json").read_text() == (finished[0] / "history.json").read_text()
+    assert_same_weights(run, finished[0])
+
+
+def test_a_run_without_its_best_model_gets_one_again(data, finished, tmp_path):
+    run = shutil.copytree(finished[0], tmp_path / "run")
+    shutil.rmtree(run / "best")
+    gcnma.train(run, data, **OPTIONS)
+    assert_same_weights(run, run / "last")
+
+
+def test_a_users_own_flagfile_is_not_taken_for_a_runs(data, tmp_path):
+    (tmp_path / "flags.cfg").write_text("--k=4\n")
+    with pytest.raises(InputError, match="is not a run's"):
+        gcnma.train(tmp_path, data, **OPTIONS)
+    assert (tmp_path / "flags.cfg").read_text() == "--k=4\n"

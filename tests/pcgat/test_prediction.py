@@ -56,6 +56,32 @@ def test_a_cloud_of_the_models_size_gets_the_models_own_answer(presets):
     assert result.confidence == pytest.approx(softmax(logits, axis=1).max(axis=1), abs=1e-4)
 
 
+def test_no_return_rows_and_strays_change_no_answer(presets):
+    cloud = sphere(200) * [1, 2, 3] + [9, 0, 0]
+    dirty = np.vstack([cloud, 50 * sphere(3, 1), np.zeros((200, 3))])
+    assert pcgat.predict(presets / "classes", dirty) == pcgat.predict(presets / "classes", cloud)
+    parts = pcgat.predict(presets / "parts", dirty, "Ant").parts
+    assert_array_equal(parts[:200], pcgat.predict(presets / "parts", cloud, "Ant").parts)
+    assert (parts[200:203] >= 2).all() and (parts[203:] == -1).all()
+
+
+@pytest.mark.parametrize("colour_range", [1, 255, 65535, None])
+def test_colours_count_the_same_in_any_format(colour_range, tmp_path):
+    model = pcgat.Classifier(
+        3, k=4, num_points=32, attributes=("red", "green", "blue"), colour_range=colour_range
+    )
+    top = colour_range or 255
+    model.extra_norm.moving_mean.assign([top / 2] * 3)
+    model.extra_norm.moving_variance.assign([top**2 / 12] * 3)
+    points, colours = sphere(32).round(3), np.random.default_rng(0).integers(0, 256, (32, 3), np.uint8)
+    expected = softmax(model(np.hstack([points, colours / 255 * top])[None])[0])
+    io.write(tmp_path / "a.laz", io.PointCloud(points, dict(zip("rgb", colours.T, strict=True))))
+    for cloud in (tmp_path / "a.laz", np.hstack([points, colours]), np.hstack([points, colours / 255])):
+        assert [pcgat.predict(model, cloud).probabilities[name] for name in "012"] == pytest.approx(
+            expected, abs=1e-5
+        )
+
+
 def test_the_command_classifies_a_folder(presets, tmp_path, capsys):
     io.write(tmp_path / "in" / "a.xyz", io.PointCloud(sphere(100)))
     trimesh.creation.box().export(tmp_path / "in" / "b.obj")

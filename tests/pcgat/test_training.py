@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import pcgat
 from pcgat import InputError
-from pointcore.backend import named_weights, reseed
+from pointcore.backend.weights import dropout_states, named_weights, reseed
 from pointcore.training import loop
 from pointcore.training.run_folder import RunFolder
 from tests.helpers import STRETCHES, write_shapes
@@ -58,7 +58,7 @@ def test_classes_are_matched_by_name(classified, tmp_path):
 
 
 def test_fine_tuning_keeps_all_but_the_last_layer(classified, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "train", lambda task, *_: task.model)
+    monkeypatch.setattr(loop, "fit", lambda model, *_: model)
     model = pcgat.train(tmp_path / "run", write_shapes(tmp_path / "data", STRETCHES), init=classified[1])
     assert (model.class_names, model.k, model.num_points) == (("$ball$", "disc", "rod"), 4, 32)
     parent = dict(named_weights(pcgat.Classifier.from_preset(classified[1])))
@@ -83,19 +83,23 @@ def test_a_segmenter_learns_from_padded_clouds(tmp_path):
 def test_the_papers_recipes_are_the_defaults(classified, recipe, points, tmp_path, monkeypatch):
     seen = []
     monkeypatch.setattr(
-        loop, "train", lambda task, settings, *_: seen.append((task, settings)) or loop.Progress()
+        loop, "fit", lambda model, plan, *_: seen.append((model, plan.settings)) or loop.Progress()
     )
-    train.main([f"--recipe={recipe}", f"--data={classified[0]}"])
-    pcgat.train(tmp_path, classified[0], seen[0][0].flags["task"])
-    (task, settings), (default_task, default_settings) = seen
-    assert (task.flags, settings) == (default_task.flags, default_settings)
+    train.main([f"--recipe={recipe}", f"--data={classified[0]}", f"--run_dir={tmp_path}/a"])
+    pcgat.train(tmp_path / "b", classified[0], recipe=recipe)
+    pcgat.train(tmp_path / "c", classified[0], seen[0][0].task)
+    assert len({(tmp_path / name / "flags.cfg").read_text() for name in "abc"}) == 1
+    model, settings = seen[0]
     assert (settings.learning_rate, settings.batch_size, settings.epochs) == (1e-3, 32, 250)
-    assert (task.model.k, task.model.num_points) == (20, points)
+    assert (model.k, model.num_points) == (20, points)
 
 
 def test_dropout_follows_from_the_seed_and_the_step():
     model, features = pcgat.Classifier(2, channels=3), np.ones((1, 1, 64), np.float32)
-    masks = [reseed(model, 0, step) or model.drop(features, training=True).numpy() for step in (5, 6, 5)]
+    masks = [
+        reseed(dropout_states(model), 0, step) or model.drop(features, training=True).numpy()
+        for step in (5, 6, 5)
+    ]
     assert (masks[0] == masks[2]).all() and (masks[0] != masks[1]).any()
 
 

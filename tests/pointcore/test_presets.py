@@ -1,6 +1,8 @@
 import json
 import os
+import shutil
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -74,3 +76,23 @@ def test_another_kind_of_model_is_named(model, tmp_path):
 def test_an_unknown_name_lists_the_shipped_ones():
     with pytest.raises(InputError, match="gcnma_x4"):
         GCNMA.from_preset("gcnma_x9")
+
+
+@pytest.mark.parametrize("how", ["link", "soft link", "external", "virtual"])
+def test_weights_that_stand_for_another_file_are_refused(model, tmp_path, how):
+    model.save_to_preset(tmp_path)
+    other, name = shutil.copy(tmp_path / "weights.h5", tmp_path / "other.h5"), "model/mode/kernel"
+    with h5py.File(tmp_path / "weights.h5", "r+") as file:
+        shape = file.pop(name).shape
+        if how == "external":
+            file.create_dataset(name, shape, "f4", external=[(str(other), 0, 4096)])
+        elif how == "virtual":
+            layout = h5py.VirtualLayout(shape, "f4")
+            layout[:] = h5py.VirtualSource(other, name, shape)
+            file.create_virtual_dataset(name, layout)
+        elif how == "link":
+            file[name] = h5py.ExternalLink(other, name)
+        else:
+            file["elsewhere"], file[name] = h5py.ExternalLink(other, "/"), h5py.SoftLink(f"/elsewhere/{name}")
+    with pytest.raises(InputError, match="link to another file"):
+        GCNMA.from_preset(tmp_path)

@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
 from pointcore import io
-from pointcore.errors import InputError
+from pointcore.geometry.units import METRES_PER_DEGREE, units_of
 from pointcore.io.crs import LOCAL, stated_crs
-from pointcore.units import METRES_PER_DEGREE, units_of
+from pointcore.messages.errors import InputError
 from tests.helpers import sphere
 
 CUBE = np.random.default_rng(0).random((2000, 3))

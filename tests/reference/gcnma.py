@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tests.reference.ops import affine, edge_features, knn
+from tests.reference.ops import affine, edge_features, knn, squared_distances
 
 
 def graph_conv(layer, x, neighbours, activation=tf.nn.relu):
@@ -94,3 +94,58 @@ def network(model, points):
         x = channel_attention(model.gate, x)
     dense = tf.reshape(coordinate_reconstructor(model.reconstruct, x), (batch, count, -1))
     return tf.reshape(tf.gather(dense, tf.argsort(order), batch_dims=1), (batch, -1, 3))
+
+
+# Our departures, as their docstrings state them.
+
+
+def offset_conv(layer, offsets):
+    e = affine(layer.encode, tf.nn.relu(affine(layer.hidden, offsets)))
+    return affine(layer.project, tf.concat([tf.reduce_max(e, 2), 2 * tf.reduce_mean(tf.nn.relu(e), 2)], -1))
+
+
+def into_space(frames, outputs):
+    return tf.einsum("bnma,bnac->bnmc", outputs * frames.extent / 4, frames.axes)
+
+
+def into_frame(frames, offsets):
+    local = tf.einsum("bnmc,bnac->bnma", offsets, frames.axes) / (frames.extent + 0.02 * frames.radius)
+    return 8 * tf.tanh(local / 8)
+
+
+def point_attention(layer, x, points, frames, mask):
+    batch, count = x.shape[:2]
+    offered = points[:, :, None] + into_space(
+        frames, tf.reshape(affine(layer.offer, x), (batch, count, -1, 3))
+    )
+    per_head = [
+        tf.split(affine(w, x), layer.num_heads, -1)
+        for w in (layer.query, layer.key, layer.value, layer.focus)
+    ]
+    heads, places = [], []
+    for q, k, v, s, o in zip(*per_head, tf.split(offered, layer.num_heads, 2), strict=True):
+        nearness = tf.nn.softplus(s + 1) * squared_distances(points, points) / frames.radius[..., 0] ** 2
+        logits = q @ tf.linalg.matrix_transpose(k) / q.shape[-1] ** 0.5 - nearness
+        alpha = tf.nn.softmax(tf.where(mask > 0, logits, -1e30))
+        heads.append(alpha @ v)
+        places.append(into_frame(frames, tf.einsum("bij,bjmc->bimc", alpha, o) - points[:, :, None]))
+    seen = tf.reshape(tf.concat(places, 2), (batch, count, -1))
+    return affine(layer.project, tf.concat(heads, -1)) + affine(layer.read, seen)
+
+
+def refinement(layer, x, outputs, neighbours, points, frames):
+    children = tf.stop_gradient(points[:, :, None] + into_space(frames, outputs))
+    new = tf.reshape(tf.gather(children, neighbours[..., :8], batch_dims=1), (*points.shape[:2], -1, 3))
+    seen = []
+    for others, widths in (
+        (new, (0.4, 0.6, 0.9)),
+        (tf.gather(points, neighbours[..., :16], batch_dims=1), (0.7, 1.1, 1.7)),
+    ):
+        offsets = others[:, :, None] - children[:, :, :, None]
+        for width in widths:
+            w = tf.nn.relu(1 - tf.reduce_sum(offsets**2, -1) / (width * frames.radius) ** 2)[..., None] ** 2
+            total = tf.reduce_sum(w, 3)
+            mean = tf.reduce_sum(w * offsets, 3) / (total + 0.1)
+            seen += [into_frame(frames, 3 * mean / width), tf.math.log(total + 0.5)]
+    change = tf.nn.relu(affine(layer.hidden, tf.concat([x, outputs / 2, *seen], -1)))
+    return x + change, affine(layer.step, change)

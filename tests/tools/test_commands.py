@@ -1,14 +1,13 @@
 import json
-from dataclasses import fields
 
 import pytest
 from matplotlib.image import imread
 
 import gcnma
-import pcgat
 from gcnma import io
+from pointcore.training import loop
 from pointcore.training.run_folder import Progress
-from tests.helpers import fails, run_python, write_test_folder
+from tests.helpers import fails, run_python, write_patch_file, write_test_folder
 from tools import evaluate, main, train, upsample
 
 
@@ -71,22 +70,17 @@ def test_evaluate_prints_and_stores_each_shape_and_the_mean(tmp_path, capsys):
     assert "gt_600 has no file" in fails(evaluate, capsys, f"--data={tmp_path}", "--ratio=2")
 
 
-def test_every_setting_has_a_flag():
-    settings = {*gcnma.GCNMA().arguments(), *(field.name for field in fields(gcnma.data.PatchSettings))}
-    settings |= {field.name for field in fields(pcgat.data.Augmentation)}
-    for cls in (pcgat.Classifier, pcgat.PartSegmenter):
-        settings |= set(cls.argument_names()) - set(cls.label_arguments)
-    assert settings - set(train.FLAGS) == {"normals"}
-
-
 @pytest.mark.parametrize("recipe", ["gcnma_pu1k", "gcnma_pugan", "gcnma_x4", "gcnma_x4_paper"])
-def test_a_recipe_builds_its_model_and_flags_override_it(recipe, monkeypatch):
-    received = {}
-    monkeypatch.setattr(gcnma, "train", lambda *_, report, **options: received.update(options) or Progress())
-    train.main(["--seed=7", f"--recipe={recipe}"])
+def test_a_recipe_builds_its_model_and_flags_override_it(recipe, monkeypatch, tmp_path):
+    seen = []
+    monkeypatch.setattr(
+        loop, "fit", lambda model, plan, *_: seen.extend([model, plan.settings]) or Progress()
+    )
+    data = write_patch_file(tmp_path / "patches.h5", 2, (256, 2048))
+    train.main(["--seed=7", f"--recipe={recipe}", f"--data={data}", f"--run_dir={tmp_path}/run"])
+    model, settings = seen
     expected = gcnma.GCNMA.from_preset(recipe) if "x4" in recipe else gcnma.GCNMA()
-    model = gcnma.GCNMA(**{name: received[name] for name in expected.arguments() if name in received})
-    assert model.arguments() == expected.arguments() and received["seed"] == 7
+    assert model.arguments() == expected.arguments() and settings.seed == 7
     assert recipe == "gcnma_x4" or model.arguments() == gcnma.GCNMA().arguments()
     if "x4" not in recipe:
-        assert (received["learning_rate"], received["batch_size"], received["epochs"]) == (1e-4, 64, 200)
+        assert (settings.learning_rate, settings.batch_size, settings.epochs) == (1e-4, 64, 200)

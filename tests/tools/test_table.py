@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-import gcnma
-import pcgat
+from pointcore.training import train as runner
 from pointcore.training.run_folder import Progress
 from tests.helpers import fails, write_shapes
 from tools import evaluate, table
@@ -15,8 +14,8 @@ from tools.paper_tables import TABLES
 def test_each_row_is_another_model_and_is_printed_beside_the_papers(name, monkeypatch, tmp_path, capsys):
     runs = {}
 
-    def train(run_dir, *_, report, **options):
-        runs[run_dir] = options
+    def train(tasks, run_dir, given, recipe, report):
+        runs[run_dir] = recipe | given
         return Progress()
 
     def score(arguments):
@@ -25,12 +24,8 @@ def test_each_row_is_another_model_and_is_printed_beside_the_papers(name, monkey
         figure = (1 + runs[str(report.parent)]["seed"]) / TABLES[name].scale
         report.write_text(json.dumps({"mean": dict.fromkeys(TABLES[name].figures, figure)}))
 
-    for module, function, replacement in (
-        (gcnma, "train", train),
-        (pcgat, "train", train),
-        (evaluate, "main", score),
-    ):
-        monkeypatch.setattr(module, function, replacement)
+    monkeypatch.setattr(runner, "train", train)
+    monkeypatch.setattr(evaluate, "main", score)
     table.main(
         [f"--table={name}", "--data=.", "--test_data=.", f"--run_dir={tmp_path}", "--seeds=0,2", "--epochs=3"]
     )

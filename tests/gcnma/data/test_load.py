@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from gcnma import InputError, data, io
 from gcnma.data import cache, surfaces
 from gcnma.data.patches import open_patches
-from pointcore import augmentation
+from pointcore.data import augmentation
 from tests.helpers import sphere, write_patch_file
 
 CLEAN = {"uneven_fraction": 0, "noisy_fraction": 0, "rotate": False, "scale": (1, 1)}

@@ -6,11 +6,14 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gcnma import InputError, layers, ops
+from gcnma.frames import local_frames
 from tests.helpers import assert_same_values_and_gradients, normal, randomise
 from tests.reference import gcnma as literal
 
 FEATURES = normal(2, 30, 14)
-NEIGHBOURS = ops.knn(normal(2, 30, 3), 8)
+POINTS = tf.constant(normal(2, 30, 3))
+NEIGHBOURS = ops.knn(POINTS, 8)
+FRAMES = local_frames(POINTS, NEIGHBOURS, 8, rotate=True)
 
 
 def check(layer, reference, *arguments, call=None):
@@ -91,3 +94,44 @@ def test_node_shuffle():
 
 def test_coordinate_reconstructor():
     check(layers.CoordinateReconstructor(), literal.coordinate_reconstructor)
+
+
+def test_offset_conv():
+    layer = layers.OffsetConv(9, 5)
+
+    def edges(x):
+        return tf.reshape(x, (2, 30, 2, 7))
+
+    check(layer, lambda layer, x: literal.offset_conv(layer, edges(x)), call=lambda x: layer(edges(x)))
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_point_attention(listed):
+    layer = layers.PointAttention(3, num_heads=2, mask_width=4)
+    mask = tf.reduce_sum(tf.one_hot(NEIGHBOURS[..., :5], 30), 2) if listed else literal.band(30, 4)
+    check(
+        layer,
+        lambda layer, x: literal.point_attention(layer, x, POINTS, FRAMES, mask),
+        call=lambda x: layer(x, NEIGHBOURS, points=POINTS, nearest=NEIGHBOURS[..., :5] if listed else None),
+    )
+
+
+def test_a_fem_with_point_values_needs_nothing_more():
+    layer = layers.FEM(point_values=2)
+    assert_array_equal(layer(FEATURES, NEIGHBOURS), layer(FEATURES, NEIGHBOURS, points=FEATURES[..., :3]))
+    with pytest.raises(ValueError, match="need `point_values`"):
+        layers.FEM()(FEATURES, NEIGHBOURS, points=POINTS)
+
+
+def test_refinement():
+    layer = layers.Refinement()
+
+    def joined(function, x):
+        children = tf.reshape(x, (2, 30, 2, 7))
+        return tf.concat(function(children, children[..., 4:], NEIGHBOURS, POINTS), -1)
+
+    check(
+        layer,
+        lambda layer, x: joined(lambda *inputs: literal.refinement(layer, *inputs, FRAMES), x),
+        call=lambda x: joined(layer, x),
+    )

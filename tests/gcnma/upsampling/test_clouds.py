@@ -1,3 +1,7 @@
+import signal
+import threading
+import time
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -5,6 +9,7 @@ from scipy.spatial import KDTree
 
 from gcnma import GCNMA, InputError, upsample
 from gcnma.upsampling import densifier, network, patching
+from gcnma.upsampling.options import resolve_model
 from tests.helpers import TINY, even, sphere
 
 BALL = even(sphere(8000), 1000)
@@ -83,14 +88,54 @@ def test_tips_and_open_edges_do_not_grow():
         assert np.abs(upsample(cloud)).max() < 1 + 0.5 * spacing(cloud).mean()
 
 
-def test_strays_get_no_points_and_the_count_stays_exact():
-    scattered = np.random.default_rng(0).uniform(-9, 9, (60, 3))
-    huddle = 0.01 * sphere(4) + [3, 0, 0]
-    strays = np.vstack([scattered, huddle, [0, 0, 1.7]])
-    dense = upsample(np.vstack([BALL, strays]))
-    assert len(dense) == 4 * 1065 and abs(np.linalg.norm(dense[:-65], axis=1) - 1).max() < 0.02
-    assert_array_equal(dense[-65:], strays)
+STRAYS = np.vstack(
+    [np.random.default_rng(0).uniform(-9, 9, (60, 3)), 0.01 * sphere(4) + [3, 0, 0], [0, 0, 1.7]]
+)
+
+
+def test_at_a_whole_ratio_each_point_has_its_own_rows_and_a_stray_is_repeated():
+    nearly_repeated = BALL[:3] + 1e-9
+    cloud = np.random.default_rng(0).permutation(np.vstack([BALL, STRAYS, nearly_repeated]))
+    dense, parents = upsample(cloud, return_parents=True)
+    assert_array_equal(parents, np.repeat(np.arange(1068), 4))
+    is_stray = np.isin(cloud[parents, 0], STRAYS[:, 0])
+    assert_array_equal(dense[is_stray], cloud[parents[is_stray]])
+    assert abs(np.linalg.norm(dense[~is_stray], axis=1) - 1).max() < 0.02
+    assert np.linalg.norm(dense - cloud[parents], axis=1).max() < 1.5 * spacing(BALL).mean()
+
+
+@pytest.mark.parametrize("amount", [{"ratio": 3.5}, {"count": 3728}])
+def test_at_any_other_ratio_a_stray_appears_once_and_the_count_stays_exact(amount):
+    cloud = np.vstack([[np.nan] * 3, BALL, BALL[:5], STRAYS])
+    dense, parents = upsample(cloud, **amount, return_parents=True)
+    assert len(dense) == 3728 and abs(np.linalg.norm(dense[:-65], axis=1) - 1).max() < 0.02
+    assert_array_equal(dense[-65:], STRAYS)
     assert spacing(dense[:-65]).min() > 0.05 * spacing(BALL).mean()
+    assert_array_equal(np.unique(parents), [*range(1, 1001), *range(1006, 1071)])
+    assert np.linalg.norm(dense - cloud[parents], axis=1).max() < 1.5 * spacing(BALL).mean()
+
+
+def test_a_model_given_by_path_is_loaded_once_until_it_changes(tmp_path):
+    GCNMA(2, **TINY, patch_size=64).save_to_preset(tmp_path)
+    assert resolve_model(tmp_path) is resolve_model(str(tmp_path))
+    GCNMA(3, **TINY, patch_size=64).save_to_preset(tmp_path)
+    assert resolve_model(tmp_path).ratio == 3
+
+
+def test_an_interrupt_does_not_wait_for_the_rest_of_a_tile(monkeypatch):
+    batches = []
+
+    def slow(self, patches, anchored):
+        batches.append(len(patches))
+        if len(batches) == 3:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.05)
+        return np.repeat(patches, 4, axis=1)
+
+    monkeypatch.setattr(network.Network, "_run", slow)
+    with pytest.raises(KeyboardInterrupt):
+        upsample(sphere(60_000))
+    assert len(batches) < 40  # Its two tiles have about 180.
 
 
 def test_gaps_and_holes_stay_empty():
@@ -125,16 +170,16 @@ def test_the_borders_of_cells_are_covered_as_well_as_their_insides(monkeypatch):
     sheet = even(rng.random((5 * count, 3)) * [1, 1, 0], count)
 
     def recorded(tree, *arguments):
-        cut.append((tree.data, patching.cover(tree, *arguments)))
+        cut.append((tree.data, patching.make_patches(tree, *arguments)))
         return cut[-1][1]
 
-    monkeypatch.setattr(network, "cover", recorded)
+    monkeypatch.setattr(network, "make_patches", recorded)
     dense = upsample(sheet)
-    ((sites, patches),) = cut
+    ((snapped, patches),) = cut
     cells = np.empty(count, int)
     cells[patches.rows[patches.owned]] = np.nonzero(patches.owned)[0]
     probes = rng.uniform(0.05, 0.95, (100_000, 3)) * [1, 1, 0]
-    first, second = cells[KDTree(sites / sites.max()).query(probes, 2)[1]].T
+    first, second = cells[KDTree(snapped / snapped.max()).query(probes, 2)[1]].T
     gaps = KDTree(dense).query(probes)[0] ** 2
     assert gaps[first != second].mean() < 1.15 * gaps[first == second].mean()
 

@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 
 from gcnma import InputError, io, upsample_file, upsample_folder
 from gcnma.upsampling import densifier
-from pointcore import inference
 from pointcore.io.names import NORMAL
+from pointcore.models import inference
 from tests.helpers import even, sphere
 
 BALL = even(sphere(3200), 400)
@@ -104,6 +104,26 @@ def test_counts_are_exact(scan, options, total):
     assert len(io.read(scan.with_name("dense.ply"))) == total
 
 
+@pytest.mark.parametrize(("field", "value"), [("withheld", 1), ("classification", 7), ("classification", 18)])
+def test_withheld_and_noise_points_are_kept_and_shape_nothing(tmp_path, field, value):
+    ground = terrain() * [1, 1, 0]
+    strip = ground[abs(ground[:, 0] - 50) < 10] + [1, 1, 2]
+    file = laspy.create(point_format=6, file_version="1.4")
+    file.xyz = np.vstack([ground, strip])
+    file[field] = np.repeat([0, value], [len(ground), len(strip)])
+    file.write(tmp_path / "a.las")
+    report = upsample_file(tmp_path / "a.las", tmp_path / "b.las")
+    dense = laspy.read(tmp_path / "b.las")
+    assert (report.noise, report.measured, report.added) == (len(strip), len(file), 3 * len(ground))
+    assert_allclose(dense.z[len(file) :], 0, atol=1e-6)
+    assert np.sum(np.array(dense[field]) == value) == len(strip)
+
+
+def test_class_7_is_no_noise_outside_las(tmp_path):
+    io.write(tmp_path / "a.ply", io.PointCloud(BALL, {"classification": np.full(400, 7, np.uint8)}))
+    assert upsample_file(tmp_path / "a.ply", tmp_path / "b.ply").added == 1200
+
+
 def test_max_distance_holds_after_rounding(tile):
     upsample_file(tile, tile.with_name("dense.laz"), max_distance=0.3)
     before, after = (io.read(path).points for path in (tile, tile.with_name("dense.laz")))
@@ -149,11 +169,12 @@ def test_ctrl_c_leaves_the_old_output_and_nothing_else(scan, monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    scan.with_name("dense.laz").write_text("old")
-    monkeypatch.setattr(densifier, "families", interrupted)
+    io.write(scan.with_name("dense.laz"), io.PointCloud(BALL))
+    old = scan.with_name("dense.laz").read_bytes()
+    monkeypatch.setattr(densifier, "multi_pass", interrupted)
     with pytest.raises(KeyboardInterrupt):
         upsample_file(scan, scan.with_name("dense.laz"))
-    assert scan.with_name("dense.laz").read_text() == "old" and len(list(scan.parent.iterdir())) == 2
+    assert scan.with_name("dense.laz").read_bytes() == old and len(list(scan.parent.iterdir())) == 2
 
 
 def test_a_folder_goes_on_past_a_bad_file_and_never_reads_its_own_output(scan):
@@ -164,7 +185,7 @@ def test_a_folder_goes_on_past_a_bad_file_and_never_reads_its_own_output(scan):
     refusal, report = results.values()
     assert "broken.las" in str(refusal) and report.added == 400
     with pytest.raises(InputError, match="it is the input"):
-        next(upsample_folder(scan.parent, scan.parent))
+        upsample_folder(scan.parent, scan.parent)
 
 
 def test_a_table_beside_the_clouds_is_passed_over_unless_it_is_a_cloud(scan):

@@ -12,7 +12,7 @@ from tests.helpers import normal
 def test_each_target_is_owned_once_by_a_patch_that_holds_its_nearest_neighbour(count, power):
     points = normal(count, 3).astype(np.float64) ** power
     targets = np.flatnonzero(points[:, 0] > -1)
-    patches = patching.cover(KDTree(points), targets, 256)
+    patches = patching.make_patches(KDTree(points), targets, 256)
     assert_array_equal(np.sort(patches.rows[patches.owned]), targets)
     assert patches.rows.size < 1.7 * len(targets) + 2 * 256
     nearest = KDTree(points).query(points, 2)[1][:, 1]

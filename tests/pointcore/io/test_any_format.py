@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pointcore import io
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 POINTS = np.random.default_rng(0).random((9000, 3))
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pointcore import io
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 N = 400
 RANDOM = np.random.default_rng(0)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pointcore import io
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 libe57 = pytest.importorskip("pye57").libe57
 

@@ -7,8 +7,8 @@ from laspy.vlrs.vlrlist import VLRList
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pointcore import io
-from pointcore.errors import InputError
 from pointcore.io.blending import blend
+from pointcore.messages.errors import InputError
 
 POINTS = np.random.default_rng(0).integers(0, 9000, (50, 3)) / 100
 NUMBERS = np.arange(50)

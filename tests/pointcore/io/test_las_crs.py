@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from pyproj import CRS, Transformer
 
 from pointcore import io
+from pointcore.geometry.units import units_of
 from pointcore.io.crs import LOCAL, LOST
-from pointcore.units import units_of
 
 POINTS = np.random.default_rng(0).integers(0, 5000, (20, 3)) / 100
 US_FOOT = 1200 / 3937

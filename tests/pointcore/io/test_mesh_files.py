@@ -8,8 +8,8 @@ import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pointcore import io
-from pointcore.errors import InputError
 from pointcore.io.mesh import as_mesh, read_cloud_or_mesh
+from pointcore.messages.errors import InputError
 
 TRIANGLE = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
 NOTCHED = [[2, 0], [2, 1], [1, 1], [1, 2], [0, 2], [0, 0]]

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pointcore import io
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 POINTS = np.random.default_rng(0).random((20, 3))
 LABEL = np.arange(20)

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pointcore import io
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 THREE = np.arange(1.5, 10).reshape(3, 3)
 XYZ = "property float x\nproperty float y\nproperty float z\n"

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pointcore import io
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 RANDOM = np.random.default_rng(0)
 POINTS = RANDOM.normal(size=(60, 3)).astype(np.float32) * [20, 20, 1]

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pointcore import io
-from pointcore.errors import InputError
+from pointcore.messages.errors import InputError
 
 EXPECTED = [[1.5, 2, -3], [4, 5e-3, 6]]
 

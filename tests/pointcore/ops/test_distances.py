@@ -116,3 +116,21 @@ def test_no_tensor_grows_with_both_sizes():
 def test_unknown_direction():
     with pytest.raises(InputError, match="a_to_b"):
         ops.chamfer_distance(normal(1, 4, 3), normal(1, 4, 3), direction="up")
+
+
+@every_measure
+@pytest.mark.parametrize("jit", [False, True])
+def test_an_impossible_length_in_a_graph_gives_no_number(measure, jit):
+    a, b, usual = normal(4, 50, 3), normal(4, 50, 3, seed=1), np.int32([50] * 4)
+    for lengths in ((np.int32([500, 0, -3, 20]), usual), (usual, np.int32([51, 0, -3, 20]))):
+        try:
+            values = compiled(lambda a, b, *both: measure(a, b, both), a, b, *lengths, jit=jit)
+        except tf.errors.InvalidArgumentError as error:
+            assert "`lengths` must be between" in error.message
+        else:
+            assert np.isnan(values).tolist() == [True, True, True, False]
+
+
+def test_python_lists_keep_their_precision():
+    a = sphere(20)[None] + [5e5, 4e6, 0]
+    assert_allclose(ops.hausdorff_distance(a.tolist(), np.add(a, [0, 0.001, 0]).tolist()), [0.001], rtol=1e-5)

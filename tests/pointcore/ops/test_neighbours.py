@@ -4,7 +4,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gcnma import InputError
-from gcnma.ops import knn
+from gcnma.ops import farthest_point_sample, knn
 from pointcore.ops import search
 from pointcore.ops.neighbours import gather, neighbour_max
 from tests.helpers import assert_same_values_and_gradients, compiled, normal, padded
@@ -121,3 +121,21 @@ def test_selection_by_minima_is_exact_whatever_the_groups_and_ties(count, k, gri
     found = compiled(lambda points: knn(points, k, points[:, :50]), points, jit=True).numpy()
     assert_allclose(np.take_along_axis(squares, found, 2), np.sort(squares)[..., :k], rtol=1e-6)
     assert (np.diff(np.sort(found), axis=2) > 0).all()
+
+
+@pytest.mark.parametrize("channels", [3, 32])
+@pytest.mark.parametrize("broken", [np.nan, np.inf])
+def test_a_row_that_is_not_finite_is_nobodys_neighbour(run, channels, broken):
+    points = normal(1, 40, channels)
+    expected = literal.knn(points[:, 1:], 5) + 1
+    points[0, 0, 1] = broken
+    assert_array_equal(run(lambda cloud: knn(cloud, 5), points)[:, 1:], expected)
+
+
+@pytest.mark.parametrize("op", [knn, farthest_point_sample])
+def test_an_impossible_length_in_a_graph_gives_no_index(op):
+    points, lengths = normal(2, 20, 3), np.int32([21, 20])
+    found = compiled(lambda cloud, counts: op(cloud, 4, lengths=counts), points, lengths).numpy()
+    assert (found[0] == -1).all() and (found[1] == op(points, 4)[1].numpy()).all()
+    with pytest.raises(tf.errors.InvalidArgumentError, match="`lengths` must be between"):
+        compiled(lambda cloud, counts: op(cloud, 4, lengths=counts), points, lengths, jit=False)

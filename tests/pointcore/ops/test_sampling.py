@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from gcnma import InputError
 from gcnma.ops import farthest_point_sample
-from pointcore.clouds import farthest_points
+from pointcore.geometry.clouds import farthest_points
 from tests.helpers import compiled, normal, padded
 
 

@@ -1,0 +1,1 @@
+"""A file for each task, under the task's name."""

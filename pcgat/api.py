@@ -1,0 +1,141 @@
+"""Training, predicting, scoring and exporting from Python. Each asks the model for its task."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pcgat.evaluation import Evaluation, score_split
+from pcgat.pipeline import LibraryPipeline
+from pcgat.settings import ClassificationSettings, EvaluationSettings
+from pcgat.tasks._shapes import FileResult, as_point_cloud
+from pcgat.tasks.classification import ClassPrediction
+from pcgat.tasks.segmentation import PartPrediction
+from pointcore.export import saved_model
+from pointcore.files.atomic import PathLike
+from pointcore.files.runner import run_files
+from pointcore.messages.errors import InputError
+from pointcore.models.loading import ModelLike, resolve
+from pointcore.settings.recipes import read_recipe
+from pointcore.settings.signatures import documents
+from pointcore.tasks.registry import task_of, tasks
+from pointcore.training import train as runner
+from pointcore.training.run_folder import Progress
+
+
+@runner.typed_by(ClassificationSettings)
+@documents(ClassificationSettings)
+def train(
+    run_dir: PathLike,
+    data: PathLike | None = None,
+    task: str | None = None,
+    recipe: PathLike | None = None,
+    model: Any = None,
+    report: Callable[[str], object] = print,
+    **settings: Any,
+) -> Progress:
+    """Trains a model into a run folder, or resumes the run that is there.
+
+    With no settings, the network and schedule are the paper's. For example:
+
+        pcgat.train("runs/a", "my_shapes", recipe="pcgat_modelnet10", epochs=100)
+        pcgat.train("runs/b", "my_shapes", model=my_keras_model)
+
+    Args:
+        run_dir: Receives `flags.cfg`, `best/`, `last/` and the figures.
+        data: As for `data.load`.
+        task: "classification" or "segmentation". None is the recipe's or the model's, or else the first.
+        recipe: A packaged recipe's name, or a flagfile. The other arguments override it.
+        model: Any Keras model that `CustomClassifier` or `CustomPartSegmenter` takes, to train in place.
+        report: Receives a line for each epoch.
+        {settings}
+    """
+    given = settings | {"task": task, "data": data}
+    return runner.train(tasks("predict"), run_dir, given, read_recipe(recipe), model, report)
+
+
+def predict(
+    model: ModelLike, cloud: Any, category: str | int | None = None, up_axis: str | None = None
+) -> ClassPrediction | PartPrediction:
+    """Classifies a cloud of any size, or gives each of its points a part.
+
+    No-return rows and strays do not reach the model. For example:
+
+        pcgat.predict("pcgat_modelnet10", "chair.off", up_axis="z").class_name
+
+    Args:
+        model: A `Classifier` or `PartSegmenter`, any Keras model that does the same job, a preset's name or
+            folder, a run folder or a `.keras` file.
+        cloud: An `(N, channels)` array, a `PointCloud`, or the path of a cloud or mesh.
+        category: Name or number of the cloud's category, for a segmenter that knows several.
+        up_axis: "y" or "z": what is up in the cloud. None is the model's own `up_axis`.
+    """
+    network, task, settings = _prepare(model, category=category, up_axis=up_axis)
+    return task.predict(LibraryPipeline(network, up_axis), *as_point_cloud(cloud, network), settings)
+
+
+def predict_files(
+    model: ModelLike,
+    input: PathLike,
+    output: PathLike | None = None,
+    category: str | int | None = None,
+    up_axis: str | None = None,
+    preview: PathLike | None = None,
+    report: Callable[[FileResult | InputError], object] = lambda _: None,
+    *,
+    columns: Sequence[str] | None = None,
+    overwrite: bool = False,
+) -> list[FileResult | InputError]:
+    """Returns a result for a file, or a result or an error for each cloud and mesh under a folder.
+
+    Args:
+        output: For a classifier, a JSON file of the probabilities. For a segmenter, the labelled cloud,
+            or a folder of them; by default a new `NAME_parts` in the current folder.
+        preview: A picture to draw of a single file.
+        report: Receives each result or error as soon as it is ready.
+        columns: As for `io.read`.
+        overwrite: Lets a folder's run replace files that it did not make with these settings.
+        model, category, up_axis: As for `predict`.
+    """
+    network, _, settings = _prepare(
+        model, category=category, up_axis=up_axis, preview=preview, columns=columns, overwrite=overwrite
+    )
+    return [outcome for _, outcome in run_files(network, input, output, settings, report=report)]
+
+
+def evaluate(
+    data: PathLike | None,
+    model: ModelLike,
+    split: str | None = None,
+    up_axis: str | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Predicts each shape once, without voting. A segmenter is scored on all of a shape's points.
+
+    Args:
+        data: As for `data.load`. Its classes and parts are matched to the model's by name.
+        model: As for `predict`.
+        split: None is "test" if the data has one, and "validation" if not.
+        up_axis: Of the data. None is the layout's, or else the model's.
+    """
+    network, task, _ = _prepare(model)
+    return score_split(task, network, data, EvaluationSettings(split=split, up_axis=up_axis), progress)
+
+
+def export(model: ModelLike, path: PathLike) -> None:
+    """Writes a SavedModel that takes raw float32 `points` `(B, N, channels)`.
+
+    A classifier gives `probabilities` and `class_name`. A segmenter also takes an int32 `category` `(B,)`,
+    and gives `parts` and `probabilities` for every point.
+
+    Args:
+        model: As for `predict`.
+        path: A folder that is new or empty, or holds a SavedModel to replace.
+    """
+    saved_model.save(resolve(model, tasks("predict")), path)
+
+
+def _prepare(model: ModelLike, **values: Any) -> tuple[Any, Any, Any]:
+    """Returns the model, its task, and the task's settings from the values that were given."""
+    network = resolve(model, tasks("predict"))
+    task = task_of(network)
+    given = {name: value for name, value in values.items() if value is not None}
+    return network, task, task.file_settings.exactly(given, f"a model for {task.name}")

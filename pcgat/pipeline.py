@@ -1,0 +1,81 @@
+"""The steps around a network for one cloud. The library and a SavedModel run the same ones."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from pcgat.models.base import ShapeModel
+from pcgat.sampling import MIN_POINTS
+from pcgat.settings import UpAxisSettings
+from pointcore.export.arrays import GRAPH
+from pointcore.geometry.arrays import NUMPY
+from pointcore.messages.errors import InputError
+from pointcore.models.inference import infer
+
+
+class Pipeline:
+    """Samples a cloud for a model, and runs the model on the sample.
+
+    Attributes:
+        xp: The array operations that a task's own steps must use.
+        up_axis: What is up in the clouds.
+    """
+
+    xp: Any
+
+    def __init__(self, model: ShapeModel, up_axis: str | None = None) -> None:
+        self.model, self.sampling = model, model.sampling
+        self.up_axis = UpAxisSettings(up_axis=up_axis).up_axis or model.up_axis
+
+    def sample(self, table: Any, source: str) -> tuple[Any, Any, Any]:
+        """Returns an `(N, channels)` cloud's valid rows, its sampled rows, and those as the model's input."""
+        valid, pool = self.sampling.pool(table[:, :3], source, self.xp)
+        return valid, pool, self.sampling.inputs(self.xp.take(table, pool), self.up_axis, source, self.xp)
+
+    def logits(self, clouds: Any, **others: Any) -> Any:
+        """Runs the model on `(batch, count, channels)` samples, which share the other inputs."""
+        count = self.xp.count(clouds[0])
+        padded = self.xp.pad(clouds, [[0, 0], [0, self.model.num_points - count], [0, 0]])
+        return self.xp.cast(self._run(padded, count, others), "float64")
+
+    def _run(self, clouds: Any, count: Any, others: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+class LibraryPipeline(Pipeline):
+    """Runs in NumPy, on about `expected` clouds, one at a time."""
+
+    WORTH_COMPILING = 30
+    xp = NUMPY
+
+    def __init__(self, model: ShapeModel, up_axis: str | None = None, expected: int = 1) -> None:
+        if model.channels not in (None, 3 + len(model.attributes)):
+            raise InputError("The model takes extra channels but has no `attributes` to name them.")
+        super().__init__(model, up_axis)
+        self.jit_compile = expected >= self.WORTH_COMPILING
+
+    def _run(self, clouds: np.ndarray, count: int, others: dict[str, Any]) -> np.ndarray:
+        lengths = None if count == self.model.num_points else np.array([count], np.int32)
+        others = {name: np.array([value], np.int32) for name, value in others.items()}
+        batches = ({"points": cloud[None], **others} for cloud in clouds)  # One shape, to compile once.
+        return np.concatenate([infer(self.model, inputs, lengths, self.jit_compile) for inputs in batches])
+
+
+class GraphPipeline(Pipeline):
+    """Runs inside a served graph."""
+
+    xp = GRAPH
+
+    def _run(self, clouds: tf.Tensor, count: tf.Tensor, others: dict[str, Any]) -> tf.Tensor:
+        batch = tf.shape(clouds)[:1]
+        inputs = {name: tf.fill(batch, value) for name, value in others.items()}
+        inputs["points"] = tf.ensure_shape(clouds, [None, self.model.num_points, self.model.channels])
+        return self.model(inputs, lengths=tf.fill(batch, count))
+
+    def example_clouds(self) -> list[np.ndarray]:
+        """Returns a request with fewer points than the model reads, and one with more than its pool."""
+        model, rng = self.model, np.random.default_rng(0)
+        counts = (max(model.num_points // 2, MIN_POINTS), model.num_points * model.oversampling + 100)
+        stretch = np.linspace(1, 3, model.channels, dtype=np.float32)
+        return [rng.random((1, count, model.channels), np.float32) * stretch for count in counts]

@@ -1,0 +1,113 @@
+"""Every setting of pcgat's tasks. Importing this file alone must not import TensorFlow."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pointcore.settings.fields import Settings, setting
+from pointcore.settings.files import FileSettings
+from pointcore.settings.training import TrainingSettings
+
+UP_AXES = ("y", "z")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackboneSettings(Settings, command="train"):
+    """Classification and segmentation: the backbone. The defaults are the paper's."""
+
+    k: int = setting(20, "Neighbours in the graph (Table 2).", least=1)
+    gafm: bool = setting(True, "The global attention module (Table 4).")
+    effm: bool = setting(True, "Error-feedback fusion, in place of concatenation (Table 4).")
+    dynamic_graph: bool = setting(
+        False, "Departure: rebuilds the graph on the features for each later AGConv."
+    )
+    linear_edges: bool = setting(False, "Departure: no activation on AGConv's edges.")
+    align: bool = setting(False, "Departure: turns each cloud onto its principal axes.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadSettings(Settings, command="train"):
+    """Classification and segmentation: the head."""
+
+    dropout: float = setting(0.5, "Dropout rate in the head.", most=0.99)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplingSettings(Settings, command="train"):
+    """Classification and segmentation: from a cloud to the network's input."""
+
+    num_points: int = setting(1024, "Points sampled from each cloud (Figure 8).", least=1, cached=True)
+    oversampling: int = setting(
+        1, "They are drawn at random from this many times as many evenly spaced points.", least=1, cached=True
+    )
+    attributes: Sequence[str] = setting(
+        (), "The channels after x, y and z, by name, such as nx,ny,nz,red,green,blue.", cached=True
+    )
+    up_axis: str | None = setting(
+        None,
+        "What is up in the training data. By default the layout's, or else z.",
+        choices=UP_AXES,
+        cached=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AugmentationSettings(Settings, command="train"):
+    """Classification and segmentation: augmentation. The paper states none; the default is DGCNN's."""
+
+    stretch: float = setting(1.5, "Each axis is scaled by a factor between this and its inverse.", least=1)
+    rotation: str = setting(
+        "none", "Turns each cloud to any heading (up) or orientation (any).", choices=("none", "up", "any")
+    )
+    mirror: bool = setting(False, "Flips each level axis half of the time.")
+    jitter: float = setting(0.0, "Sigma of Gaussian noise, in cloud radii.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassificationSettings(
+    TrainingSettings, AugmentationSettings, SamplingSettings, HeadSettings, BackboneSettings, command="train"
+):
+    """Classification and segmentation: the loss, and the paper's schedule."""
+
+    label_smoothing: float = setting(0.0, "Share of the probability spread over all labels.", most=1)
+    epochs: int = 250
+    batch_size: int = 32
+    learning_rate: float = 1e-3
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentationSettings(ClassificationSettings, command="train"):
+    """Segmentation: the paper's point count."""
+
+    num_points: int = 2048
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpAxisSettings(Settings, command=("predict", "evaluate")):
+    """For a classifier or segmenter: the data's orientation."""
+
+    up_axis: str | None = setting(
+        None, "What is up in the data. By default a data set's own, or else the model's.", choices=UP_AXES
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationSettings(UpAxisSettings, command="evaluate"):
+    """For a classifier or segmenter, on a labelled data set."""
+
+    split: str | None = setting(None, "test, validation or train. By default test, if there is one.")
+    preview: str | os.PathLike[str] | None = setting(
+        None, "The confusion matrix's picture. By default, a new confusion.png."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassPredictionSettings(UpAxisSettings, FileSettings):
+    """What classifying files takes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartPredictionSettings(ClassPredictionSettings, command="predict"):
+    """For a segmenter."""
+
+    category: str | int | None = setting(None, "The kind of shape, for a segmenter that knows several.")

@@ -1,0 +1,1 @@
+"""What every task's training data shares: augmentation, the cache and batches."""

@@ -1,0 +1,1 @@
+"""Files on disk: finding them, writing them safely, and working through a folder."""

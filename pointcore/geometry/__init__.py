@@ -1,0 +1,1 @@
+"""Geometry on whole clouds, outside any network."""

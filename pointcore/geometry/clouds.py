@@ -1,0 +1,61 @@
+"""Helpers for whole clouds, in NumPy. Those that take `xp` serve a graph too."""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+# A round of farthest-point sampling considers the gaps above this share of the widest.
+CONTENDING = 0.85
+
+
+def unit_sphere(points: Any, xp: Any = np) -> tuple[Any, Any]:
+    """Returns the centre and radius, ready to broadcast, that take `(..., N, 3)` clouds to radius 1."""
+    centre = xp.mean(points, -2)[..., None, :]
+    radius = xp.max(xp.sum((points - centre) ** 2, -1), -1)[..., None, None] ** 0.5
+    return centre, xp.where(radius > 0, radius, radius + 1)
+
+
+def normalised(points: Any, xp: Any = np) -> Any:
+    centre, radius = unit_sphere(points, xp)
+    return (points - centre) / radius
+
+
+def search_tree(points: np.ndarray) -> KDTree:
+    return KDTree(points, balanced_tree=False, compact_nodes=False)
+
+
+def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the first row of each distinct point in lexical order, and each row's place among those."""
+    order = np.lexsort(points.T[::-1])
+    is_new = np.ones(len(points), bool)
+    is_new[1:] = (np.diff(points[order], axis=0) != 0).any(axis=1)
+    places = np.empty(len(points), np.intp)
+    places[order] = np.cumsum(is_new) - 1
+    return order[is_new], places
+
+
+def finite_rows(points: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.isfinite(points).all(axis=1))
+
+
+def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
+    """Returns `count` rows of distinct points by farthest-point sampling from row 0.
+
+    Each prefix is itself a Poisson-disk set. A point that is farther from the chosen ones than all its
+    neighbours are will be chosen at that very distance, so each round takes many such points at once.
+    """
+    tree = KDTree(points, balanced_tree=False)
+    gaps = np.linalg.norm(points - points[0], axis=1)
+    chosen_at = np.full(len(points), -np.inf)
+    chosen_at[0] = np.inf
+    while (widest := gaps.max()) > 0 and (chosen := np.count_nonzero(chosen_at >= widest)) < count:
+        contenders = min(2 * int(chosen), len(points))
+        rows = np.argpartition(gaps, -contenders)[-contenders:]
+        rows = rows[gaps[rows] > widest * CONTENDING]
+        rows = rows[np.argsort(-gaps[rows], kind="stable")]
+        rows = np.delete(rows, KDTree(points[rows]).query_pairs(widest, output_type="ndarray")[:, 1])
+        chosen_at[rows] = gaps[rows]
+        near = KDTree(points[rows]).sparse_distance_matrix(tree, widest, output_type="ndarray")
+        np.minimum.at(gaps, near["j"], near["v"])
+    return np.argsort(-chosen_at, kind="stable")[:count]

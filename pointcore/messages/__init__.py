@@ -1,0 +1,1 @@
+"""What a user reads: errors, progress and tables."""

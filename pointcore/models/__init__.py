@@ -1,0 +1,1 @@
+"""What every model shares: its arguments, presets, loading and running."""

@@ -1,0 +1,1 @@
+"""Settings, and the flags that follow from them. Nothing here imports TensorFlow."""

@@ -1,0 +1,1 @@
+"""What a task must provide, and the registry of tasks."""
