@@ -8,43 +8,29 @@ import numpy as np
 
 from pointcore.files import atomic
 from pointcore.files.atomic import PathLike
-from pointcore.io import (
-    crs,
-    e57,
-    las,
-    mesh_files,
-    npy,
-    npz,
-    pcd,
-    ply,
-    positional,
-    pts,
-    ptx,
-    recognising,
-    sweep,
-    text,
-    text_writer,
-)
+from pointcore.io import crs, e57, las, meshes, pcd, ply, positional, recognising
+from pointcore.io.arrays import npy, npz, sweep
 from pointcore.io.cloud import PointCloud, Stream
 from pointcore.io.lost import Lost
 from pointcore.io.names import axis_names
+from pointcore.io.text import pts, ptx, reader, writer
 from pointcore.messages.errors import InputError
 
 TEXT = (".csv", ".pts", ".pwn", ".txt", ".xyz")
 # These formats may lack names for their columns, so their readers take the user's.
 NAMEABLE: dict[str, Callable[..., PointCloud]] = {
-    **dict.fromkeys((*TEXT, ".asc", *text.FIXED), text.read),
+    **dict.fromkeys((*TEXT, ".asc", *reader.FIXED), reader.read),
     **{".npy": npy.read, ".npz": npz.read, ".bin": sweep.read},
 }
 READERS: dict[str, Callable[[Path], PointCloud]] = {
     **{".las": las.read, ".laz": las.read, ".ply": ply.read, ".pcd": pcd.read},
     **NAMEABLE,
     **{".e57": e57.read, ".ptx": ptx.read},
-    **dict.fromkeys((".glb", ".obj", ".off", ".stl"), mesh_files.read),
+    **dict.fromkeys((".glb", ".obj", ".off", ".stl"), meshes.read),
 }
 WRITERS: dict[str, Callable[[Path, Stream], Lost]] = {
     **{".las": las.write, ".laz": las.write, ".ply": ply.write, ".pcd": pcd.write, ".npy": npy.write},
-    **dict.fromkeys(TEXT, text_writer.write),
+    **dict.fromkeys(TEXT, writer.write),
     ".pts": pts.write,
 }
 RECOGNISERS: dict[str, Callable[[Path], bool]] = {

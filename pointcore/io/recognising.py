@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from pointcore.io import npy
+from pointcore.io.arrays import npy
 from pointcore.io.decoding import decode
 from pointcore.io.names import AXES, axis_names
-from pointcore.io.text import with_newlines
-from pointcore.io.text_head import read_head
-from pointcore.io.text_layout import NO_DATA, count_numbers, fields_of
+from pointcore.io.text.head import read_head
+from pointcore.io.text.layout import NO_DATA, count_numbers, fields_of
+from pointcore.io.text.reader import with_newlines
 
 HEAD_BYTES = 1 << 18
 

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pointcore.io import las_extra_bytes as extra
 from pointcore.io.decoding import decode
+from pointcore.io.las import extra_bytes as extra
 from pointcore.messages.errors import InputError
 
 # The signature, the header's size, the offset of the points, the number of records, and that of points.

@@ -10,9 +10,9 @@ from pointcore.io import colours, positional, records
 from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.decoding import decode
 from pointcore.io.names import AXES, COLOUR, NORMAL, axis_names, meaning
-from pointcore.io.text_cells import Cells
-from pointcore.io.text_head import Head, read_head
-from pointcore.io.text_layout import NUMBER, count_numbers
+from pointcore.io.text.cells import Cells
+from pointcore.io.text.head import Head, read_head
+from pointcore.io.text.layout import NUMBER, count_numbers
 from pointcore.messages.errors import InputError
 
 # Open3D's formats, whose extensions name their columns.

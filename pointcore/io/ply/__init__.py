@@ -6,12 +6,13 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from pointcore.io import fields, ply_elements, records, rows
+from pointcore.io import fields, records, rows
 from pointcore.io.cloud import PointCloud, Stream, split
 from pointcore.io.crs import as_crs
 from pointcore.io.lost import Lost
 from pointcore.io.names import axis_names
-from pointcore.io.ply_elements import Element, Lists
+from pointcore.io.ply import parser
+from pointcore.io.ply.parser import Element, Lists
 from pointcore.io.polygons import with_faces
 from pointcore.messages.errors import InputError
 
@@ -21,7 +22,7 @@ DOUBLES = "Coordinates stay float64, since float32 would round them. PCL's point
 
 
 def read(path: Path) -> PointCloud:
-    file = ply_elements.parse(rows.content_of(path))
+    file = parser.parse(rows.content_of(path))
     elements = {element.name: element for element in reversed(file.elements)}
     if "vertex" not in elements:
         raise InputError("it has no vertex element. Export it again, with its points.")
@@ -51,7 +52,7 @@ def write(path: Path, stream: Stream) -> Lost:
         "format binary_little_endian 1.0",
         *(f"comment {CRS_COMMENT}{line}" for line in crs),
         f"element vertex {stream.count}",
-        *(f"property {ply_elements.TYPE_NAMES[types[word]]} {word}" for word in chosen),
+        *(f"property {parser.TYPE_NAMES[types[word]]} {word}" for word in chosen),
         "end_header\n",
     ]
     dtype = np.dtype([(word, f"<{types[word]}") for word in chosen])
@@ -81,7 +82,7 @@ def _vertex_columns(vertices: Element, is_text: bool) -> tuple[list[tuple[str, n
 
 def _type_of(values: np.ndarray, wanted: str) -> str:
     """Returns a PLY type that holds the values exactly. There is none for the largest 64-bit integers."""
-    if wanted in ply_elements.TYPE_NAMES:
+    if wanted in parser.TYPE_NAMES:
         return wanted
     others = ("f4", "f8") if values.dtype.kind == "f" else ("i4", "f8")
     return next((kind for kind in others if fields.holds(kind, values)), "")

@@ -5,13 +5,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pointcore.io import las_extra_bytes as extra
-from pointcore.io import las_header, laz, records
+from pointcore.io import records
 from pointcore.io.cloud import PointCloud, Stream
-from pointcore.io.las_crs import read_crs, write_crs
-from pointcore.io.las_fields import COORDINATES, Source, fill, place_attributes
-from pointcore.io.las_grid import choose_grid
-from pointcore.io.las_input import read_header
+from pointcore.io.las import extra_bytes as extra
+from pointcore.io.las import laz, output_header
+from pointcore.io.las.crs import read_crs, write_crs
+from pointcore.io.las.fields import COORDINATES, Source, fill, place_attributes
+from pointcore.io.las.grid import choose_grid
+from pointcore.io.las.input_header import read_header
 from pointcore.io.lost import Lost
 from pointcore.io.names import COLOUR
 from pointcore.messages.errors import InputError
@@ -49,11 +50,13 @@ def write(path: Path, stream: Stream) -> Lost:
     if not np.isfinite(like.points).all():
         raise InputError("LAS cannot hold coordinates that are not finite: drop those rows, or write PLY.")
     is_new = like.las_header is None
-    header, of_header = (las_header.new_header(like), Lost()) if is_new else las_header.kept_header(like)
+    header, of_header = (
+        (output_header.new_header(like), Lost()) if is_new else output_header.kept_header(like)
+    )
     of_crs = write_crs(header, like.crs)
     sources, of_fields = place_attributes(like, header)
     sources = {field: source for field, source in sources.items() if field not in of_header}
-    respelled = las_header.spell_in_ascii(header)
+    respelled = output_header.spell_in_ascii(header)
     header.scales, header.offsets, exact = choose_grid(stream)
     is_compressed = path.suffix.lower() == ".laz"
     with (
@@ -64,7 +67,7 @@ def write(path: Path, stream: Stream) -> Lost:
             writer.write_points(_table(chunk, header, sources, is_new))
         if header.evlrs:
             writer.write_evlrs(header.evlrs)
-        if (offset := las_header.waveform_offset(header)) is not None:
+        if (offset := output_header.waveform_offset(header)) is not None:
             writer.header.start_of_waveform_data_packet_record = writer.header.start_of_first_evlr + offset
     rounded = [f"digits of the coordinates below {header.scales.max():g}"] * (not exact)
     return Lost(

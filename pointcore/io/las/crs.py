@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from pointcore.io import geotiff
 from pointcore.io.crs import LOST, as_crs, is_local
+from pointcore.io.las import geotiff
 from pointcore.io.lost import Lost
 
 PROJECTION, WKT = "LASF_Projection", 2112

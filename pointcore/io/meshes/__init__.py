@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from pointcore.io import glb, obj, off, rows, stl
+from pointcore.io import rows
 from pointcore.io.cloud import PointCloud
+from pointcore.io.meshes import glb, obj, off, stl
 from pointcore.messages.errors import InputError
 
 PARSERS = {".glb": glb.parse, ".obj": obj.parse, ".off": off.parse, ".stl": stl.parse}

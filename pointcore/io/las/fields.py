@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.io import las_extra_bytes as extra
 from pointcore.io import records
 from pointcore.io.cloud import PointCloud
+from pointcore.io.las import extra_bytes as extra
 from pointcore.io.lost import Lost
 from pointcore.io.names import COLOUR, find
 

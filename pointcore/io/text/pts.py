@@ -1,6 +1,6 @@
 """Writing Leica's PTS: a count, then rows of x, y, z, with an intensity and then a colour if there is one.
 
-Those are the only rows that PDAL takes. `text` reads them, and the wider ones of other programs.
+Those are the only rows that PDAL takes. `reader` reads them, and the wider ones of other programs.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from pointcore.io.cloud import PointCloud, Stream, is_text
 from pointcore.io.leading_column import is_whole
 from pointcore.io.lost import Lost
 from pointcore.io.names import AXES, COLOUR, find, find_all
-from pointcore.io.text import NO_INTENSITY
-from pointcore.io.text_writer import write_rows
+from pointcore.io.text.reader import NO_INTENSITY
+from pointcore.io.text.writer import write_rows
 
 LOWEST, HIGHEST = NO_INTENSITY, 2047
 # PDAL counts an intensity from LOWEST, in 16 bits, and fails on any other.

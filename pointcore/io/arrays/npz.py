@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore.io import npy, positional
+from pointcore.io import positional
+from pointcore.io.arrays import npy
 from pointcore.io.cloud import PointCloud, split
 from pointcore.io.names import COLOUR, NORMAL, axis_names, meaning
 from pointcore.messages.errors import InputError

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pointcore.io import records
-from pointcore.io.las_input import damaged, read_struct, require
+from pointcore.io.las.input_header import damaged, read_struct, require
 from pointcore.messages.errors import InputError
 
 BYTES_AT_A_TIME = 1 << 25

@@ -1,4 +1,4 @@
-"""PLY's header and elements, in ASCII or binary. Their meaning is in `ply`."""
+"""PLY's header and elements, in ASCII or binary. The package gives them their meaning."""
 
 import re
 import struct

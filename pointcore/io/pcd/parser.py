@@ -1,4 +1,4 @@
-"""PCD's header and fields, in ASCII, binary or compressed. Their meaning is in `pcd`."""
+"""PCD's header and fields, in ASCII, binary or compressed. The package gives them their meaning."""
 
 import re
 import struct

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from pointcore.io.names import AXES, axis_names
-from pointcore.io.text_layout import (
+from pointcore.io.text.layout import (
     DELIMITERS,
     NO_DATA,
     Layout,

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from pointcore.io import fields, pcd_fields, records, rows
+from pointcore.io import fields, records, rows
 from pointcore.io.cloud import PointCloud, Stream, split
 from pointcore.io.colours import CHANNELS
 from pointcore.io.lost import Lost
 from pointcore.io.names import NORMAL
-from pointcore.io.pcd_fields import DEFAULT_VIEWPOINT, PACKED_NAMES, PADDING
+from pointcore.io.pcd import parser
+from pointcore.io.pcd.parser import DEFAULT_VIEWPOINT, PACKED_NAMES, PADDING
 
 PCL_NORMAL = ("normal_x", "normal_y", "normal_z")
 PCL_FLOATS = ("intensity", "curvature")  # Its point types take these as float32 only.
@@ -23,7 +24,7 @@ DOUBLES = (
 
 
 def read(path: Path) -> PointCloud:
-    file = pcd_fields.parse(rows.content_of(path))
+    file = parser.parse(rows.content_of(path))
     names = {field.name for field in file.fields}
     normals = names >= set(PCL_NORMAL) and names.isdisjoint(NORMAL)
     renamed = dict(zip(PCL_NORMAL, NORMAL, strict=True)) if normals else {}

@@ -7,7 +7,7 @@ from typing import Any
 from pointcore.io import records
 from pointcore.io.cloud import PointCloud
 from pointcore.io.decoding import decode
-from pointcore.io.las_input import EVLR_HEAD
+from pointcore.io.las.input_header import EVLR_HEAD
 from pointcore.io.lost import Lost
 from pointcore.io.names import find
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pointcore.io.cloud import as_text
 from pointcore.io.leading_column import is_whole
-from pointcore.io.text_layout import (
+from pointcore.io.text.layout import (
     COMMENT,
     LINE,
     MISSING,

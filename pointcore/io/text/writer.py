@@ -10,7 +10,7 @@ import numpy as np
 from pointcore.io import positional, records
 from pointcore.io.cloud import Stream, is_text
 from pointcore.io.lost import Lost
-from pointcore.io.text_layout import FORMULA, MISSING, NUMBER
+from pointcore.io.text.layout import FORMULA, MISSING, NUMBER
 
 ROWS_AT_A_TIME = 65536
 # With these inside, or with nothing, a cell needs quotes.

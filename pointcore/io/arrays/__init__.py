@@ -1,0 +1,1 @@
+"""Binary arrays: NPY, NPZ, and bare rows of float32."""

@@ -1,0 +1,1 @@
+"""Delimited text, and the scanner formats PTS and PTX."""
