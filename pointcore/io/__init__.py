@@ -13,6 +13,7 @@ from pointcore.io.arrays import npy, npz, sweep
 from pointcore.io.cloud import PointCloud, Stream
 from pointcore.io.lost import Lost
 from pointcore.io.names import axis_names
+from pointcore.io.precision import holds
 from pointcore.io.text import pts, ptx, reader, writer
 from pointcore.messages.errors import InputError
 
@@ -36,7 +37,7 @@ WRITERS: dict[str, Callable[[Path, Stream], Lost]] = {
 RECOGNISERS: dict[str, Callable[[Path], bool]] = {
     **dict.fromkeys((".las", ".laz"), recognising.is_las),
     **{".ply": recognising.is_ply, ".pcd": recognising.is_pcd, ".npy": recognising.is_npy},
-    **dict.fromkeys(TEXT, recognising.is_text),
+    **dict.fromkeys(TEXT, recognising.is_table),
 }
 
 
@@ -67,13 +68,28 @@ def holds_cloud(path: PathLike) -> bool:
         return False
 
 
+def is_other_data(path: PathLike, columns: Sequence[str] | None = None) -> bool:
+    """Says, from its head alone, whether a BIN or NPZ plainly holds something else, such as model weights.
+
+    A file of any other extension does not, nor does one that cannot be opened: `read` says what is wrong.
+    """
+    path = Path(path)
+    may_hold_cloud = {".bin": sweep.may_hold_cloud, ".npz": npz.may_hold_cloud}.get(path.suffix.lower())
+    try:
+        with reading(path):
+            return may_hold_cloud is not None and not may_hold_cloud(path, columns)
+    except InputError:
+        return False
+
+
 def write(path: PathLike, cloud: PointCloud | Stream) -> Lost:
     """Writes a cloud, whole or not at all, and returns the names of what the format cannot hold."""
     check_writable(path)
     stream = cloud if isinstance(cloud, Stream) else Stream.of(cloud)
     with atomic.replacing(path) as draft:
         lost = WRITERS[Path(path).suffix.lower()](draft, stream)
-    return Lost([*lost, *_unplaced(stream.like, Path(path).suffix.lower())], lost.notes)
+    notes = [*_rounded(stream.like, lost), *lost.notes]
+    return Lost([*lost, *_unplaced(stream.like, Path(path).suffix.lower())], notes)
 
 
 def check_writable(path: PathLike) -> None:
@@ -125,10 +141,20 @@ def _checked(columns: Sequence[str]) -> list[str]:
     return names
 
 
+def _rounded(cloud: PointCloud, lost: Lost) -> list[str]:
+    """No format keeps the digits of a long double."""
+    return [
+        f"{name!r} is written as float64, rounded."
+        for name, values in cloud.attributes.items()
+        if values.dtype.char == "g" and name not in lost and not holds("f8", values)
+    ]
+
+
 def _unplaced(cloud: PointCloud, suffix: str) -> list[str]:
     """Returns what the cloud has besides its columns, and the format has no place for."""
+    has_crs = bool(cloud.crs) and not crs.is_local(cloud.crs)
     extras = (
-        (crs.LOST, bool(cloud.crs), (".las", ".laz", ".ply")),
+        (crs.LOST, has_crs, (".las", ".laz", ".ply") if crs.as_crs(cloud.crs) else ()),
         ("the viewpoint", cloud.viewpoint is not None, (".pcd",)),
         ("the no-data values", bool(cloud.no_data), (".las", ".laz")),
         ("the faces", cloud.faces is not None, ()),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pointcore.io.cloud import PointCloud
-from pointcore.io.names import COLOUR, NORMAL, find_all, meaning
+from pointcore.io.names import COLOUR, NORMAL, find, find_all, meaning
 
 # Any other attribute may be a code, whose average would mean nothing.
 CONTINUOUS = {
@@ -20,6 +20,8 @@ CONTINUOUS = {
     "reflectivity",
     "amplitude",
 }
+# E57's flags for a row whose value means nothing, by the attribute that they apply to.
+INVALID_FLAGS = {**dict.fromkeys(COLOUR, "isColorInvalid"), "intensity": "isIntensityInvalid"}
 # Normals farther apart than this cosine lie on two sides of an edge.
 SAME_SIDE = 0.7
 
@@ -27,7 +29,8 @@ SAME_SIDE = 0.7
 def blend(source: PointCloud, points: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> PointCloud:
     """Averages colours, intensities and normals, and copies all else from the heaviest neighbour.
 
-    A no-data value is never averaged. A point whose neighbours all have it gets it too.
+    A no-data value, or one flagged invalid, is never averaged. A point gets one only if all its neighbours
+    have one.
 
     Args:
         points: `(N, 3)`.
@@ -39,6 +42,8 @@ def blend(source: PointCloud, points: np.ndarray, rows: np.ndarray, weights: np.
             mean = _mean(_measured(source, name, rows), weights)
             mean = mean if values.dtype.kind == "f" else np.rint(mean)
             np.copyto(dense.attributes[name], mean, "unsafe", np.isfinite(mean))
+            if flag := _invalid_flag(source, name):
+                dense.attributes[flag][np.isfinite(mean)] = 0
     if names := find_all(source.attributes, NORMAL):
         around = np.stack([_measured(source, name, rows) for name in names], axis=-1)
         normals = _normals(around, weights, source.points, rows)
@@ -48,12 +53,19 @@ def blend(source: PointCloud, points: np.ndarray, rows: np.ndarray, weights: np.
 
 
 def _measured(source: PointCloud, name: str, rows: np.ndarray) -> np.ndarray:
-    """Returns an attribute at those rows, with NaN for its no-data value."""
+    """Returns an attribute at those rows, with NaN where it has no measurement."""
     values = source.attributes[name][rows]
     measured = values.astype(np.float64)
     if name in source.no_data:
         measured[values == source.no_data[name]] = np.nan
+    if flag := _invalid_flag(source, name):
+        measured[source.attributes[flag][rows] != 0] = np.nan
     return measured
+
+
+def _invalid_flag(source: PointCloud, name: str) -> str | None:
+    flag = INVALID_FLAGS.get(meaning(name))
+    return flag and find(source.numbers(), flag)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ from pointcore.messages.errors import InputError
 SLACK = 8
 # NumPy pads all of a column's text to its longest cell. Past this length, Python strings are used.
 LONGEST_PADDED = 64
+# Files have no booleans, and floats of 32 or 64 bits only.
+STORED_AS = {"?": np.uint8, "e": np.float32, "g": np.float64}
 
 
 def as_points(points: Any) -> np.ndarray:
@@ -94,8 +96,16 @@ class PointCloud:
         return cls(np.stack([table.pop(axis) for axis in axes], axis=1), table, **fields)
 
     def columns(self) -> dict[str, np.ndarray]:
+        """Returns the coordinates and attributes, in types that files have."""
         table = {**dict(zip(AXES, self.points.T, strict=True)), **self.attributes}
-        return {name: data.astype(np.uint8) if data.dtype == bool else data for name, data in table.items()}
+        return {
+            name: data.astype(STORED_AS.get(data.dtype.char, data.dtype), copy=False)
+            for name, data in table.items()
+        }
+
+    def numbers(self) -> dict[str, np.ndarray]:
+        """Returns the attributes that are not text."""
+        return {name: data for name, data in self.columns().items() if name not in AXES and not is_text(data)}
 
     def take(self, rows: np.ndarray) -> "PointCloud":
         attributes = {name: values[rows] for name, values in self.attributes.items()}

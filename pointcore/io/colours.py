@@ -1,10 +1,10 @@
-"""Colours as viewers take them: 8 bits a channel."""
+"""The depth of colours. Viewers take 8 bits a channel, and LAS 16."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from pointcore.io.names import COLOUR
+from pointcore.io.names import COLOUR, subject
 
 CHANNELS = (*COLOUR, "alpha")
 
@@ -14,7 +14,7 @@ def full_scale(channels: Sequence[np.ndarray]) -> int | None:
     keep 0 to 255 in their 16 bits."""
     if not all(((values >= 0) & (values <= 65535)).all() for values in channels):
         return None
-    top = max(values.max(initial=0) for values in channels)
+    top = max(float(values.max(initial=0)) for values in channels)
     if top <= 1 and all(values.dtype.kind == "f" for values in channels):
         return 1
     return 255 if top <= 255 else 65535
@@ -26,6 +26,25 @@ def to_8_bits(values: np.ndarray, scale: int) -> np.ndarray:
         return values
     exact = values.astype(np.float64)
     return (exact // 256 if scale == 65535 else np.rint(exact * (255 / scale))).clip(0, 255).astype(np.uint8)
+
+
+def notes_on_8_bits(channels: dict[str, np.ndarray], scale: int) -> list[str]:
+    """Says what `to_8_bits` does to these channels, if anything."""
+    if scale == 255 and all(each.dtype == np.uint8 for each in channels.values()):
+        return []
+    steps = {1: [1 / 255], 255: [1.0], 65535: [256.0, 257.0]}[scale]
+    pairs = [(to_8_bits(each, scale), each) for each in channels.values()]
+    exact = any(all(np.allclose(new * step, old, 0, 1e-6) for new, old in pairs) for step in steps)
+    scaled = "" if scale == 255 else f", scaled from 0-{scale} to 0-255"
+    loss = "loses nothing" if exact else "loses precision"
+    return [f"{subject(channels)} written in 8 bits{scaled}, which {loss}."]
+
+
+def factor_to_16_bits(channels: Sequence[np.ndarray]) -> int:
+    """Returns what makes white 65,535. A colour that has 16 bits already keeps its values, however dark."""
+    if any(values.dtype == np.uint16 for values in channels):
+        return 1
+    return 65535 // (full_scale(channels) or 65535)
 
 
 def colour_attributes(table: np.ndarray) -> dict[str, np.ndarray]:

@@ -42,5 +42,9 @@ def is_local(description: Any) -> bool:
     return isinstance(description, str) and description.strip().lower() == LOCAL
 
 
+def not_understood(description: str) -> str:
+    return f"Its coordinate system, {description[:60]!r}, is not understood: `--crs` states one."
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())

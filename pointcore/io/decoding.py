@@ -13,3 +13,7 @@ def decode(content: bytes) -> str:
 
     fits = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     return str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding)))
+
+
+def with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

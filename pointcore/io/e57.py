@@ -9,7 +9,8 @@ import numpy as np
 
 from pointcore.io import records
 from pointcore.io.cloud import PointCloud
-from pointcore.io.crs import as_crs
+from pointcore.io.colours import factor_to_16_bits
+from pointcore.io.crs import as_crs, not_understood
 from pointcore.io.names import COLOUR, NORMAL
 from pointcore.messages.errors import InputError
 
@@ -49,7 +50,7 @@ def _cloud(file: Any, size: int) -> PointCloud:
     described = root["coordinateMetadata"].value().strip() if root.isDefined("coordinateMetadata") else ""
     crs, notes = as_crs(described), list(cloud.notes)
     if described and not crs:
-        notes.append(f"Its coordinate system, {described[:60]!r}, is not understood: `--crs` states one.")
+        notes.append(not_understood(described))
     if images := len(_children(root, "images2D")):
         notes.append(f"Its images ({images}) were not read.")
     return replace(cloud, crs=crs, notes=tuple(notes))
@@ -98,9 +99,9 @@ def _fields(file: Any, node: Any) -> tuple[dict[str, np.ndarray], list[str]]:
         records.check_length(count, reader.read())
     finally:
         reader.close()
-    return {
-        name: values.astype(types[name], copy=False).view(types[name]) for name, values in fields.items()
-    }, notes
+    # The view turns NumPy's longlong into its usual int64.
+    typed = {name: fields[name].astype(kind, copy=False).view(kind) for name, kind in types.items()}
+    return typed, notes
 
 
 def _colours(attributes: dict[str, np.ndarray], node: Any) -> dict[str, np.ndarray]:
@@ -156,11 +157,8 @@ def _joined(scans: list[PointCloud]) -> PointCloud:
 
 
 def _as_16_bits(band: np.ndarray) -> np.ndarray:
-    if band.dtype == np.uint16:
-        return band
-    values = np.nan_to_num(band.astype(np.float64))
-    factor = 65535 if band.dtype.kind == "f" and values.max() <= 1 else 257 if values.max() <= 255 else 1
-    return np.rint(values * factor).clip(0, 65535).astype(np.uint16)
+    known = np.nan_to_num(band).clip(min=0)
+    return np.rint(known.astype(np.float64) * factor_to_16_bits([known])).clip(0, 65535).astype(np.uint16)
 
 
 def _leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

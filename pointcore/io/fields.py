@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Collection
+from decimal import ROUND_UP, Context
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pointcore.io import colours, records
+from pointcore.io import colours, renaming
 from pointcore.io.cloud import PointCloud, Stream, is_text
-from pointcore.io.names import AXES, COLOUR, NORMAL, find_all, meaning
-from pointcore.io.precision import float32_error
+from pointcore.io.names import AXES, COLOUR, NORMAL, find_all, meaning, subject
+from pointcore.io.precision import float32_error, holds
 
 
 class Field(NamedTuple):
@@ -33,8 +34,9 @@ def choose(stream: Stream, reserved: Collection[str] = ()) -> tuple[dict[str, Fi
     error = float32_error(stream)
     fields |= {axis: Field(axis, np.dtype("f8" if error is None else "f4")) for axis in AXES}
     if error:
+        most = float(Context(prec=1, rounding=ROUND_UP).create_decimal(float(error)))
         notes.append(
-            f"Coordinates are written as float32, which keeps their digits: they move by {error:.1g} at most."
+            f"Coordinates are written as float32, which keeps their digits: they move by {most:g} at most."
         )
 
     for group in (COLOUR, colours.CHANNELS[3:]):
@@ -44,15 +46,15 @@ def choose(stream: Stream, reserved: Collection[str] = ()) -> tuple[dict[str, Fi
             break
         usual |= dict(zip(channels, group, strict=True))
         fields |= {name: Field(name, np.dtype("u1"), scale) for name in channels}
-        notes += _colour_notes(channels, scale)
+        notes += colours.notes_on_8_bits(channels, scale)
     normals = dict(zip(find_all(columns, NORMAL) or (), NORMAL, strict=False))
     if error is not None:  # PCL's point types take float32 normals only.
         notes += retype(fields, stream.like, dict.fromkeys(normals, "f4"))
 
     usual |= normals
     wanted = {name: usual.get(name) or _plain(name, [*reserved, *usual.values()]) for name in columns}
-    words = records.distinct(wanted, key=str.lower)  # PDAL ignores case.
-    return {words[name]: field for name, field in fields.items()}, [*records.renamed(words), *notes]
+    words = renaming.distinct(wanted, key=str.lower)  # PDAL ignores case.
+    return {words[name]: field for name, field in fields.items()}, [*renaming.renamed(words), *notes]
 
 
 def retype(fields: dict[str, Field], like: PointCloud, types: dict[str, str]) -> list[str]:
@@ -63,18 +65,14 @@ def retype(fields: dict[str, Field], like: PointCloud, types: dict[str, str]) ->
             fields[word] = field = fields[word]._replace(type=np.dtype(kind))
             changes.setdefault((field.type.name, holds(kind, columns[field.source])), []).append(field.source)
     return [
-        f"{_subject(names)} written as {kind}, {'with the same values' if same else 'rounded'}."
+        f"{subject(names)} written as {kind}, {'with the same values' if same else 'rounded'}."
         for (kind, same), names in changes.items()
     ]
 
 
-def holds(kind: str, values: np.ndarray) -> bool:
-    with np.errstate(invalid="ignore", over="ignore"):
-        typed = values.astype(kind)
-        # Comparing directly finds a changed sign, and converting back finds a 64-bit integer's lost digits.
-        return all(
-            np.array_equal(each, values, equal_nan=True) for each in (typed, typed.astype(values.dtype))
-        )
+def left_out(fields: dict[str, Field], like: PointCloud) -> list[str]:
+    written = {field.source for field in fields.values()}
+    return [name for name in like.attributes if name not in written]
 
 
 def values(fields: dict[str, Field], chunk: PointCloud) -> dict[str, np.ndarray]:
@@ -86,22 +84,7 @@ def values(fields: dict[str, Field], chunk: PointCloud) -> dict[str, np.ndarray]
 
 
 def _plain(name: str, reserved: Collection[str]) -> str:
-    """PDAL refuses a whole file for one name that is not a letter, then letters, digits and underscores."""
+    """In these formats, PDAL takes only letters, digits and underscores."""
     word = name if re.fullmatch(r"\w+", name, re.ASCII) else "_".join(re.findall(r"[A-Za-z0-9]+", name))
     taken = word.lower() in reserved or (name not in AXES and meaning(word) in AXES)
-    return word if word[:1].isalpha() and not taken else f"field_{word}".rstrip("_")
-
-
-def _colour_notes(channels: dict[str, np.ndarray], scale: int) -> list[str]:
-    if scale == 255 and all(each.dtype == np.uint8 for each in channels.values()):
-        return []
-    steps = {1: [1 / 255], 255: [1.0], 65535: [256.0, 257.0]}[scale]
-    pairs = [(colours.to_8_bits(each, scale), each) for each in channels.values()]
-    exact = any(all(np.allclose(new * step, old, 0, 1e-6) for new, old in pairs) for step in steps)
-    scaled = "" if scale == 255 else f", scaled from 0-{scale} to 0-255"
-    loss = "loses nothing" if exact else "loses precision"
-    return [f"{_subject(channels)} written in 8 bits{scaled}, which {loss}."]
-
-
-def _subject(names: Collection[str]) -> str:
-    return f"{', '.join(map(repr, names))} {'is' if len(names) == 1 else 'are'}"
+    return renaming.prefixed(word, force=taken)

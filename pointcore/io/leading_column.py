@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from pointcore.io.precision import is_whole
+
 EARTH_RADIUS = (6.3e6, 6.4e6)
 # Map coordinates and clock times lie at least this far from zero.
 FAR = 1e4
@@ -19,7 +21,7 @@ def may_precede_x(columns: list[np.ndarray]) -> bool:
     if len(first) > 2 and (steps == 1).all():
         return True
     ordered = len(first) > 2 and bool((steps >= 0).all() or (steps <= 0).all())
-    # No height: an intensity or a label beside coordinates that have decimals.
+    # Whole numbers after coordinates with decimals are an intensity or a label, and not z.
     coded = is_whole(fourth) and np.ptp(fourth) > 0 and not is_whole(third)
 
     dwarfs = abs(second).max() < abs(first).min() / 100
@@ -38,10 +40,6 @@ def may_precede_x(columns: list[np.ndarray]) -> bool:
     if is_whole(first) and _may_be_id(first, second, fourth, ordered):
         return True
     return ordered and not coded and _may_be_time(first, second, third)
-
-
-def is_whole(values: np.ndarray) -> bool:
-    return values.dtype.kind in "biu" or bool((np.rint(values) == values).all())
 
 
 def _is_far(values: np.ndarray) -> bool:

@@ -1,7 +1,7 @@
 """What a column means, whichever way a program spells its name."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 AXES = ("x", "y", "z")
 COLOUR = ("red", "green", "blue")
@@ -77,3 +77,8 @@ def axis_notes(axes: Sequence[str]) -> tuple[str, ...]:
     """Returns a note on which columns were taken for the coordinates, unless their names leave no doubt."""
     usual = all(meaning(name) in words for name, words in zip(axes, AXIS_SPELLINGS, strict=True))
     return () if usual else (f"{', '.join(map(repr, axes))} were taken as x, y, z.",)
+
+
+def subject(names: Collection[str]) -> str:
+    """Returns the start of a sentence about some columns: "'a' is", or "'a', 'b' are"."""
+    return f"{', '.join(map(repr, names))} {'is' if len(names) == 1 else 'are'}"

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from pointcore.io.cloud import PointCloud, is_text
-from pointcore.io.leading_column import is_whole, may_precede_x
+from pointcore.io.leading_column import may_precede_x
 from pointcore.io.names import AXES, COLOUR, NORMAL, find_all
+from pointcore.io.precision import is_whole
 from pointcore.messages.errors import InputError
 
 UNNAMED = "column_"
@@ -76,6 +77,8 @@ def guess(columns: list[np.ndarray], first: int = 0, scanner: bool = False) -> l
 
 def suffices(cloud: PointCloud) -> bool:
     """Says whether the columns would get their names back from their places and values."""
+    if not len(cloud):
+        return not cloud.attributes
     columns = cloud.columns()
     try:
         return not any(map(is_text, columns.values())) and list(columns) == guess(list(columns.values()))

@@ -1,14 +1,29 @@
-"""When float32 is enough for coordinates. It is all that PCL's point types take."""
+"""Whether a narrower type is enough for some values."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pointcore.io.cloud import Stream
 
+# Below this, float64 holds every whole number.
+EXACT = 2**53
 # From here on a number is a map coordinate or a time, and float32 must hold it exactly or not at all.
 MAP_SIZED = 1e5
 # Relative to the largest value: what arithmetic in float64, such as a LAS file's scale and offset, leaves.
 NOISE = 1e-13
 ROWS_AT_A_TIME = 1 << 16
+
+
+def is_whole(values: np.ndarray) -> bool:
+    return values.dtype.kind in "biu" or bool((np.rint(values) == values).all())
+
+
+def holds(kind: DTypeLike, values: np.ndarray) -> bool:
+    """Says whether that type holds every value exactly."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        typed = values.astype(kind)
+        # Comparing directly finds a changed sign, and converting back finds a 64-bit integer's lost digits.
+        return all(np.array_equal(each, values, True) for each in (typed, typed.astype(values.dtype)))
 
 
 def float32_error(stream: Stream) -> float | None:

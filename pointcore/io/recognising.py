@@ -4,11 +4,10 @@ import re
 from pathlib import Path
 
 from pointcore.io.arrays import npy
-from pointcore.io.decoding import decode
+from pointcore.io.decoding import decode, with_newlines
 from pointcore.io.names import AXES, axis_names
 from pointcore.io.text.head import read_head
 from pointcore.io.text.layout import NO_DATA, count_numbers, fields_of
-from pointcore.io.text.reader import with_newlines
 
 HEAD_BYTES = 1 << 18
 
@@ -36,7 +35,7 @@ def is_npy(path: Path) -> bool:
     return array.ndim == 2 and array.dtype.kind == "f" and len(AXES) <= array.shape[1] <= npy.WIDEST
 
 
-def is_text(path: Path) -> bool:
+def is_table(path: Path) -> bool:
     """Its header names the coordinates, or it has no header and its rows are all numbers."""
     content = _head(path)
     text = with_newlines(decode(content))

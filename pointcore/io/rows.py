@@ -14,7 +14,7 @@ import numpy as np
 
 from pointcore.io import records
 from pointcore.io.decoding import decode
-from pointcore.io.precision import MAP_SIZED
+from pointcore.io.precision import EXACT, MAP_SIZED
 from pointcore.messages.errors import InputError
 
 Content = bytes | mmap.mmap
@@ -117,7 +117,7 @@ def columns(lines: Iterator[str], count: int, types: Sequence[np.dtype[Any]]) ->
 
 def _long_integers(values: np.ndarray, kind: np.dtype[Any], lines: list[str], column: int) -> np.ndarray:
     """Parses a column again if float64 has rounded it."""
-    if (abs(values) >= 2**53).any():
+    if (abs(values) >= EXACT).any():
         with suppress(ValueError, OverflowError):
             return np.array([int(line.split()[column]) for line in lines], kind)
     return as_declared(values, kind)
@@ -139,6 +139,6 @@ def surplus_lines(lines: Iterator[str]) -> tuple[str, ...]:
 
 
 def surplus_bytes(content: Content, end: int) -> tuple[str, ...]:
-    """Padding is no surplus."""
+    """Returns a note if anything but padding follows `end`."""
     found = re.compile(rb"[^\0\s]").search(content, end)
     return (f"Skipped {len(content) - end:,} bytes after the rows that the header counts.",) * bool(found)

@@ -1,14 +1,17 @@
 """NumPy arrays: `(N, columns)`, or structured where the attributes need their names."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 
-from pointcore.io import positional, records
+from pointcore.io import positional, records, renaming
 from pointcore.io.cloud import LONGEST_PADDED, PointCloud, Stream, split
 from pointcore.io.lost import Lost
 from pointcore.io.names import axis_names
+from pointcore.io.precision import EXACT
 from pointcore.messages.errors import InputError
 
 # An array with more columns than this, and than rows, is taken for one that is transposed.
@@ -23,12 +26,18 @@ def read(path: Path, given: Sequence[str] | None = None) -> PointCloud:
 
 def mapped(path: Path) -> np.ndarray:
     """Reads the header alone. It never unpickles, and checks the file's length."""
-    return np.lib.format.open_memmap(path, "r", max_header_size=1 << 18)
+    with quietly():
+        return np.lib.format.open_memmap(path, "r", max_header_size=1 << 18)
+
+
+def quietly() -> AbstractContextManager[object]:
+    """NumPy parses a header as Python source, and prints warnings about an old or damaged one."""
+    return warnings.catch_warnings(action="ignore")
 
 
 def to_cloud(array: np.ndarray, given: Sequence[str] | None = None) -> PointCloud:
     if array.dtype.names:
-        pairs = fields(array)
+        pairs = _fields(array)
         own = [name for name, _ in pairs]
         if not (given or axis_names(own)):
             raise InputError(
@@ -36,12 +45,16 @@ def to_cloud(array: np.ndarray, given: Sequence[str] | None = None) -> PointClou
             )
         names = positional.given_names(given or (), own)
         return PointCloud.from_columns(zip(names, (values for _, values in pairs), strict=True))
-    if array.ndim < 2 or array.dtype.kind not in "iuf" or array.shape[-1] > max(array.size**0.5, WIDEST):
+    if not is_rows(array):
         raise InputError(f"it must hold a row of numbers for each point, not {array.dtype} {array.shape}.")
     return positional.to_cloud(list(array.reshape(-1, array.shape[-1]).T), given)
 
 
-def fields(array: np.ndarray) -> list[tuple[str, np.ndarray]]:
+def is_rows(array: np.ndarray) -> bool:
+    return array.ndim > 1 and array.dtype.kind in "iuf" and array.shape[-1] <= max(array.size**0.5, WIDEST)
+
+
+def _fields(array: np.ndarray) -> list[tuple[str, np.ndarray]]:
     """Returns the columns of a structured array. A field of several values gives one for each."""
     return [pair for name in array.dtype.names or () for pair in split(name, array.reshape(-1)[name])]
 
@@ -52,20 +65,19 @@ def is_plain(cloud: PointCloud) -> bool:
     return (
         len(columns) <= WIDEST
         and positional.suffices(cloud)
-        and all(values.dtype.kind == "f" or (abs(values.astype(float)) < 2**53).all() for values in columns)
+        and all(values.dtype.kind == "f" or (abs(values.astype(float)) < EXACT).all() for values in columns)
     )
 
 
 def write(path: Path, stream: Stream) -> Lost:
     plain, types = is_plain(stream.like), {}
+    widest_text = max(LONGEST_PADDED, MOST_PADDING // max(stream.count, 1))
     for name, values in stream.like.columns().items():
         if values.dtype.kind != "O":
             types[name] = np.dtype(np.float64) if plain else values.dtype
-        elif (longest := max(map(len, values), default=0)) <= max(
-            LONGEST_PADDED, MOST_PADDING // max(stream.count, 1)
-        ):
+        elif (longest := max(map(len, values), default=0)) <= widest_text:
             types[name] = np.dtype(("U", max(longest, 1)))
-    names = records.distinct(dict(zip(types, positional.filled(list(types)), strict=True)))
+    names = renaming.distinct(dict(zip(types, positional.filled(list(types)), strict=True)))
     dtype = np.dtype([(names[name], kind) for name, kind in types.items()])
     with path.open("wb") as file:
         header = {
@@ -80,7 +92,7 @@ def write(path: Path, stream: Stream) -> Lost:
             file.write(records.pack({name: table[name] for name in types}, dtype))
     lost = [name for name in stream.like.attributes if name not in types]
     notes = [f"NPY would pad every row of {name!r} to its longest text: CSV holds it." for name in lost]
-    return Lost(lost, records.renamed(names) + notes)
+    return Lost(lost, renaming.renamed(names) + notes)
 
 
 class _Escaped(str):

@@ -8,12 +8,12 @@ import numpy as np
 
 from pointcore.io import positional
 from pointcore.io.cloud import PointCloud
-from pointcore.io.leading_column import is_whole
 from pointcore.io.names import AXES
+from pointcore.io.precision import is_whole
 from pointcore.messages.errors import InputError
 
 NAMES = (*AXES, "intensity")
-KITTI, NUSCENES = 4, 5
+WIDTHS = KITTI, NUSCENES = 4, 5
 SAMPLED_VALUES = 60_000
 
 
@@ -26,24 +26,27 @@ def read(path: Path, given: Sequence[str] | None = None) -> PointCloud:
                 f"its {size:,} bytes are no whole rows of {len(given)} float32: name every column."
             )
         return positional.to_cloud(list(values.reshape(-1, len(given)).T), given)
-    widths = (NUSCENES,) if path.name.lower().endswith(".pcd.bin") else (KITTI, NUSCENES)
+    widths = (NUSCENES,) if path.name.lower().endswith(".pcd.bin") else WIDTHS
     width = _width(values[:SAMPLED_VALUES], [each for each in widths if size % (values.itemsize * each) == 0])
     columns = list(values.reshape(-1, width).T)
     names = positional.filled([*NAMES, *("ring" * _is_ring(each) for each in columns[KITTI:])])
     return replace(positional.named(names, columns), notes=positional.guessed(names))
 
 
+def may_hold_cloud(path: Path, given: Sequence[str] | None = None) -> bool:
+    """Its first values are float32, and come in rows: a sweep's, the user's, or others that show."""
+    values = _finite(np.fromfile(path, "<f4", SAMPLED_VALUES))
+    if len(values) < len(AXES) or not _are_floats(values):
+        return False
+    return bool(given) or any(_fits(values, width) or _has_other_period(values, width) for width in WIDTHS)
+
+
 def _width(values: np.ndarray, widths: list[int]) -> int:
     """The file says nothing of its rows, and its size may suit both kinds, so the values decide."""
     if widths and not len(values):
         return widths[0]
-    with np.errstate(invalid="ignore"):
-        values = np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
-    sizes = abs(values[values != 0])
-    # Other bytes, seen as float32, are huge or tiny.
-    if (sizes > 1e8).any() or np.count_nonzero(sizes < 1e-20) > len(sizes) / 100:
-        widths = []
-    widths = [each for each in widths if values[3::each].min() >= 0 and not _has_other_period(values, each)]
+    values = _finite(values)
+    widths = [each for each in widths if _are_floats(values) and _fits(values, each)]
     if len(widths) > 1 and not is_whole(values):
         if _is_ring(values[4::NUSCENES]):
             return NUSCENES
@@ -55,6 +58,21 @@ def _width(values: np.ndarray, widths: list[int]) -> int:
             "their columns, as in --columns=x,y,z,intensity."
         )
     return widths[0]
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, 0).astype(np.float64)
+
+
+def _are_floats(values: np.ndarray) -> bool:
+    """Other bytes, seen as float32, are huge or tiny."""
+    sizes = abs(values[values != 0])
+    return not ((sizes > 1e8).any() or np.count_nonzero(sizes < 1e-20) > len(sizes) / 100)
+
+
+def _fits(values: np.ndarray, width: int) -> bool:
+    """No intensity is negative."""
+    return bool((values[3::width] >= 0).all()) and not _has_other_period(values, width)
 
 
 def _is_ring(values: np.ndarray) -> bool:

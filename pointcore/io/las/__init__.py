@@ -13,6 +13,7 @@ from pointcore.io.las.crs import read_crs, write_crs
 from pointcore.io.las.fields import COORDINATES, Source, fill, place_attributes
 from pointcore.io.las.grid import choose_grid
 from pointcore.io.las.input_header import read_header
+from pointcore.io.las.output_header import kept_header, new_header, spell_in_ascii, waveform_offset
 from pointcore.io.lost import Lost
 from pointcore.io.names import COLOUR
 from pointcore.messages.errors import InputError
@@ -34,7 +35,7 @@ def read(path: Path) -> PointCloud:
         elif info.name not in COORDINATES:
             attributes[info.name] = np.array(table[info.name])
     bands = [name for name in header.point_format.standard_dimension_names if name in COLOUR]
-    if not any(attributes[name].any() for name in bands):  # Unused, and not black.
+    if len(array) and not any(attributes[name].any() for name in bands):  # Unused, and not black.
         attributes = {name: values for name, values in attributes.items() if name not in bands}
     with np.errstate(over="ignore"):
         points = np.column_stack([table.x, table.y, table.z])
@@ -50,13 +51,11 @@ def write(path: Path, stream: Stream) -> Lost:
     if not np.isfinite(like.points).all():
         raise InputError("LAS cannot hold coordinates that are not finite: drop those rows, or write PLY.")
     is_new = like.las_header is None
-    header, of_header = (
-        (output_header.new_header(like), Lost()) if is_new else output_header.kept_header(like)
-    )
+    header, of_header = (new_header(like), Lost()) if is_new else kept_header(like)
     of_crs = write_crs(header, like.crs)
     sources, of_fields = place_attributes(like, header)
     sources = {field: source for field, source in sources.items() if field not in of_header}
-    respelled = output_header.spell_in_ascii(header)
+    respelled = spell_in_ascii(header)
     header.scales, header.offsets, exact = choose_grid(stream)
     is_compressed = path.suffix.lower() == ".laz"
     with (
@@ -67,7 +66,7 @@ def write(path: Path, stream: Stream) -> Lost:
             writer.write_points(_table(chunk, header, sources, is_new))
         if header.evlrs:
             writer.write_evlrs(header.evlrs)
-        if (offset := output_header.waveform_offset(header)) is not None:
+        if (offset := waveform_offset(header)) is not None:
             writer.header.start_of_waveform_data_packet_record = writer.header.start_of_first_evlr + offset
     rounded = [f"digits of the coordinates below {header.scales.max():g}"] * (not exact)
     return Lost(
@@ -80,9 +79,11 @@ def _point_records(file: BinaryIO, header: Any, size: int) -> tuple[np.ndarray, 
     kind, start = header.point_format.dtype(), header.offset_to_point_data
     if header.are_points_compressed:
         return np.concatenate([np.empty(0, kind), *laz.blocks(file, header, size)]), []
-    ends = (header.start_of_first_evlr * bool(header.evlrs), header.start_of_waveform_data_packet_record)
-    records.check_length(header.point_count, ((ends[0] or size) - start) // kind.itemsize)
-    spare = (min(end for end in (*ends, size) if end >= start) - start) // kind.itemsize - header.point_count
+    end = header.start_of_first_evlr if header.evlrs else size
+    records.check_length(header.point_count, (end - start) // kind.itemsize)
+    if start <= header.start_of_waveform_data_packet_record < end:
+        end = header.start_of_waveform_data_packet_record
+    spare = (end - start) // kind.itemsize - header.point_count
     file.seek(start)
     notes = [f"It has room for {spare:,} more points than its header counts, which were not read."]
     return np.fromfile(file, kind, header.point_count), notes * (spare > 0)

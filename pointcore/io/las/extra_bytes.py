@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from pointcore.io import precision
+
 RECORD = ("LASF_Spec", 4)
 DESCRIPTOR = np.dtype(
     {
@@ -36,10 +38,9 @@ def unscaled(values: np.ndarray, info: Any) -> np.ndarray:
 
 
 def holds(values: np.ndarray, info: Any) -> bool:
-    back = scaled(unscaled(values, info), info)
     if info.scales is None:
-        with np.errstate(invalid="ignore"):  # As floats, large integers may differ and yet compare equal.
-            return all(np.array_equal(each, values, True) for each in (back, back.astype(values.dtype)))
+        return precision.holds(info.dtype.base, values)
+    back = scaled(unscaled(values, info), info)
     return bool(np.isclose(back, values, rtol=0, atol=1e-3 * abs(info.scales), equal_nan=True).all())
 
 

@@ -1,15 +1,18 @@
 """Which field of a LAS point each attribute goes into."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pointcore.io import records
+from pointcore.io import renaming
 from pointcore.io.cloud import PointCloud
+from pointcore.io.colours import factor_to_16_bits
 from pointcore.io.las import extra_bytes as extra
 from pointcore.io.lost import Lost
-from pointcore.io.names import COLOUR, find
+from pointcore.io.names import COLOUR, find, subject
+from pointcore.io.precision import is_whole
 
 COORDINATES = ("X", "Y", "Z")
 BANDS = (*COLOUR, "nir")
@@ -31,15 +34,15 @@ class Source:
 
 def place_attributes(cloud: PointCloud, header: Any) -> tuple[dict[str, Source], Lost]:
     """Returns the source of each field, and gives the header the extra bytes that the cloud needs."""
-    columns, words = cloud.columns(), records.field_names(cloud, LONGEST_NAME)
+    columns, left = cloud.columns(), _field_names(cloud)
     no_data = extra.read_no_data(header) | cloud.no_data
-    left = {name: _openable(word) for name, word in words.items() if name in cloud.attributes}
     sources, notes = _fill_fields(columns, left, header)
     sources |= _add_fields(columns, left, header)
     fields = {source.names[0]: field for field, source in sources.items() if not source.names[1:]}
-    notes += records.renamed(fields)
-    if stretched := [source.names[0] for source in sources.values() if source.factor > 1]:
-        notes.append(f"The values of {', '.join(stretched)} are stretched to LAS's range of 0 to 65,535.")
+    notes += renaming.renamed(fields)
+    for factor in sorted({source.factor for source in sources.values()} - {1}):
+        stretched = subject([source.names[0] for source in sources.values() if source.factor == factor])
+        notes.append(f"{stretched} stretched to LAS's range of 0 to 65,535: multiplied by {factor:,}.")
     bands = [sources[band].values(columns) for band in COLOUR if band in sources]
     if len(cloud) and bands and not any(band.any() for band in bands):
         notes.append("Every colour is black, which in LAS stands for no colour.")
@@ -60,19 +63,25 @@ def fill(table: Any, sources: dict[str, Source], columns: dict[str, np.ndarray])
             table.array[field] = extra.unscaled(values, info).reshape(table.array[field].shape)
 
 
+def _field_names(cloud: PointCloud) -> dict[str, str]:
+    """Returns a name in ASCII for each attribute of numbers. laspy cannot write a colon, which E57's have."""
+    words = {name: renaming.prefixed(re.sub(r"[^!-~]+|:", "_", name)) for name in cloud.numbers()}
+    return renaming.distinct({name: word[:LONGEST_NAME] for name, word in words.items()}, LONGEST_NAME)
+
+
 def _fill_fields(
     columns: dict[str, np.ndarray], left: dict[str, str], header: Any
 ) -> tuple[dict[str, Source], list[str]]:
     """Takes from `left` what the header's own fields hold exactly, and drops its unused extra bytes."""
     dimensions = [info for info in header.point_format.dimensions if info.name not in COORDINATES]
-    colours = [columns[name] for band in COLOUR if (name := find(left, band))]
+    colour = [columns[name] for band in COLOUR if (name := find(left, band))]
     sources, notes = {}, []
     for info in sorted(dimensions, key=lambda info: info.name not in left):  # Exact names choose first.
         names = [find(left, info.name) or info.name] if info.is_standard else extra.column_names(info)
         if not left.keys() >= set(names) or ":" in info.name:
             continue
-        bands = colours if info.name in COLOUR else [columns[names[0]]]
-        source = Source(names, _full_range_factor(bands) if info.is_standard and info.name in BANDS else 1)
+        bands = colour if info.name in COLOUR else [columns[names[0]]]
+        source = Source(names, factor_to_16_bits(bands) if info.is_standard and info.name in BANDS else 1)
         if source.factor > 1 or _holds(source.values(columns), info):
             sources[info.name] = source
             for name in names:
@@ -95,24 +104,11 @@ def _add_fields(columns: dict[str, np.ndarray], left: dict[str, str], header: An
         while word in taken or (word != base and word in left.values()):
             word, number = f"extra{number if number > 1 else ''}_{base}"[:LONGEST_NAME], number + 1
         taken.add(word)
-        kind = np.promote_types(columns[name].dtype, np.float32 if columns[name].dtype.kind == "f" else bool)
-        fields.append(laspy.ExtraBytesParams(word, kind))
+        fields.append(laspy.ExtraBytesParams(word, columns[name].dtype))
         sources[word] = Source([name])
     if fields:  # laspy then describes all extra bytes anew, without what it did not understand of them.
         header.add_extra_dims(fields)
     return sources
-
-
-def _openable(word: str) -> str:
-    """laspy cannot write a colon, which E57's extensions have. PDAL needs a letter first."""
-    return (word if word[0].isalpha() else f"field_{word}").replace(":", "_")[:LONGEST_NAME]
-
-
-def _full_range_factor(bands: list[np.ndarray]) -> int:
-    """LAS colours run to 65,535."""
-    if all(band.dtype.kind == "f" and ((band >= 0) & (band <= 1)).all() for band in bands):
-        return 65535
-    return 257 if all(band.dtype == np.uint8 for band in bands) else 1
 
 
 def _is_integer(info: Any) -> bool:
@@ -122,5 +118,4 @@ def _is_integer(info: Any) -> bool:
 def _holds(values: np.ndarray, info: Any) -> bool:
     if info.kind.name != "BitField":
         return (values.dtype == info.dtype.base and info.scales is None) or extra.holds(values, info)
-    is_whole = values.dtype.kind != "f" or (values == np.rint(values)).all()
-    return bool(is_whole and ((values >= 0) & (values <= info.max)).all())
+    return is_whole(values) and bool(((values >= 0) & (values <= info.max)).all())

@@ -43,8 +43,8 @@ def _axis(
     for power in range(-coarser, MOST_REFINEMENTS):
         scale = float(f"{step / 10.0**power:.15g}") if power else step
         offset = next((o for o in (origin, centred) if abs(bounds - o).max() / scale < LARGEST), None)
-        will_do = best is not None and best[2] and best[0] <= SLACK * resolution
-        if offset is None or (best and will_do and offset != best[1]):
+        is_fine_enough = best is not None and best[2] and best[0] <= SLACK * resolution
+        if offset is None or (best and is_fine_enough and offset != best[1]):
             break
         error = abs(np.round((values - offset) / scale) * scale + offset - values).max()
         best = scale, offset, bool(error <= rounding)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -55,15 +56,17 @@ def _decompressor(file: BinaryIO, header: Any, size: int, settings: bytearray, r
     chunks = []
     if compressor == UNCHUNKED:  # LASzip 1 leaves the size 0, for which lazrs wants a table of chunks.
         struct.pack_into("<I", settings, CHUNK_SIZE_AT, USUAL_CHUNK_SIZE)
+        _check_code(file, header.offset_to_point_data + fields.size)
     elif _has_chunk_table(file, header, size):
         file.seek(header.offset_to_point_data)
         chunks = lazrs.read_chunk_table(file, lazrs.LazVlr(bytes(settings)))
         records.check_length(header.point_count, sum(count for count, _ in chunks))
         require(sum(length for _, length in chunks) <= size, "table of chunks")
-        if fields.id >= 6:
-            _check_layers(file, header, size, chunks, sum(LAYERS.get(kind, each) for kind, each in items))
+        layers = sum(LAYERS.get(kind, each) for kind, each in items) if fields.id >= 6 else 0
+        _check_chunks(file, header, size, chunks, layers)
     else:  # The writer was stopped before the table. Chunks of one size and no layers are safe without it.
         require(chunk_size not in VARIABLE and fields.id < 6, "table of chunks")
+        _check_code(file, header.offset_to_point_data + OFFSET.size + fields.size)
     file.seek(header.offset_to_point_data)
     # The parallel one makes room for a whole chunk of the stated size.
     is_parallel = len(chunks) > 1 and max(count for count, _ in chunks) <= rows
@@ -84,12 +87,22 @@ def _has_chunk_table(file: BinaryIO, header: Any, size: int) -> bool:
     return False
 
 
-def _check_layers(file: BinaryIO, header: Any, size: int, chunks: list[tuple[int, int]], layers: int) -> None:
-    """A chunk holds its first point, a count, the size of each layer, and the layers."""
+def _check_chunks(file: BinaryIO, header: Any, size: int, chunks: list[tuple[int, int]], layers: int) -> None:
+    """A chunk holds its first point and one code, or with layers a count, their sizes and a code each."""
     head = struct.Struct(f"<{header.point_format.size + 4}x{layers}I")
     start = header.offset_to_point_data + OFFSET.size
     for count, length in chunks:
-        if count:
+        if count and layers:
             sizes = read_struct(file, head, start, size, "compressed points")
             require(head.size + sum(sizes) == length, "compressed points")
+            for place in accumulate([each for each in sizes if each][:-1], initial=start + head.size):
+                _check_code(file, place)
+        elif count:
+            _check_code(file, start + header.point_format.size)
         start += length
+
+
+def _check_code(file: BinaryIO, start: int) -> None:
+    """No arithmetic code starts with 32 set bits. On those, lazrs prints a panic."""
+    file.seek(start)
+    require(file.read(4) != b"\xff" * 4, "compressed points")

@@ -4,12 +4,11 @@ import copy
 import unicodedata
 from typing import Any
 
-from pointcore.io import records
 from pointcore.io.cloud import PointCloud
 from pointcore.io.decoding import decode
 from pointcore.io.las.input_header import EVLR_HEAD
 from pointcore.io.lost import Lost
-from pointcore.io.names import find
+from pointcore.io.names import COLOUR, find, find_all
 
 WEEK = 7 * 24 * 3600
 WAVEFORMS, WAVEFORM_FLAGS = ("LASF_Spec", 65535), 0b110
@@ -19,11 +18,12 @@ WAVEFORM_POINTERS = ("wavepacket_index", "wavepacket_offset", "wavepacket_size")
 def new_header(cloud: PointCloud) -> Any:
     import laspy
 
-    point_format = 8 if find(cloud.attributes, "nir") else 7 if find(cloud.attributes, "red") else 6
+    numbers = cloud.numbers()
+    point_format = 8 if find(numbers, "nir") else 7 if find_all(numbers, COLOUR) else 6
     header = laspy.LasHeader(version="1.4", point_format=point_format)
     header.global_encoding.wkt = True
-    name = find(records.field_names(cloud), "gps_time")
-    if name and ((cloud.attributes[name] < 0) | (cloud.attributes[name] > WEEK)).any():
+    name = find(numbers, "gps_time")
+    if name and ((numbers[name] < 0) | (numbers[name] > WEEK)).any():
         header.global_encoding.gps_time_type = laspy.header.GpsTimeType.STANDARD
     return header
 
@@ -43,7 +43,7 @@ def kept_header(cloud: PointCloud) -> tuple[Any, Lost]:
     if header.point_format.has_waveform_packet:
         notes.append(f"PDAL cannot open the input's point format, {header.point_format.id}, which is kept.")
     header.start_of_waveform_data_packet_record = 0
-    # Those of LAS 1.3 are not read, and those in a .wdp file stay beside the input.
+    # LAS 1.3's waveforms are not read, and those in a .wdp file stay beside the input.
     is_lost = header.global_encoding.value & WAVEFORM_FLAGS and waveform_offset(header) is None
     if is_lost:
         header.global_encoding.value &= ~WAVEFORM_FLAGS

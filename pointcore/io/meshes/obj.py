@@ -44,9 +44,8 @@ def _vertices(text: str, keyword: str) -> tuple[np.ndarray, tuple[str, ...]]:
     if sizes.min() < 3:
         raise InputError(f"a {keyword!r} line has fewer than 3 numbers. Copy or export it again.")
     table = values[(np.cumsum(sizes) - sizes)[:, None] + np.arange(sizes.min())]
-    return table, ("Skipped its colours, which only some vertices have.",) * bool(
-        sizes.min() < 6 <= sizes.max()
-    )
+    is_partly_coloured = bool(sizes.min() < 6 <= sizes.max())
+    return table, ("Skipped its colours, which only some vertices have.",) * is_partly_coloured
 
 
 def _faces(text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

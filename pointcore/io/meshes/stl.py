@@ -14,7 +14,7 @@ TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribu
 
 
 def parse(content: rows.Content) -> PointCloud:
-    """A binary header may start with "solid" too. Text in place of its count makes 16 million or more."""
+    """A binary file may start with "solid" too, so its count decides: in text, that reads as over 2**24."""
     count = int.from_bytes(content[HEADER_BYTES - 4 : HEADER_BYTES], "little")
     room = (len(content) - HEADER_BYTES) // TRIANGLE.itemsize
     if count != room and count >> 24 and re.search(rb"(?i)\b(solid|facet)", content[:1000]):

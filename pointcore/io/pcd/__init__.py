@@ -13,6 +13,7 @@ from pointcore.io.lost import Lost
 from pointcore.io.names import NORMAL
 from pointcore.io.pcd import parser
 from pointcore.io.pcd.parser import DEFAULT_VIEWPOINT, PACKED_NAMES, PADDING
+from pointcore.io.precision import holds
 
 PCL_NORMAL = ("normal_x", "normal_y", "normal_z")
 PCL_FLOATS = ("intensity", "curvature")  # Its point types take these as float32 only.
@@ -75,18 +76,15 @@ def write(path: Path, stream: Stream) -> Lost:
         file.writelines(f"{key} {' '.join(map(str, words))}\n".encode() for key, words in header.items())
         for chunk in stream.chunks:
             file.write(records.pack(table_of(chunk), dtype))
-    written = {each.source for each in chosen.values()}
-    return Lost([name for name in like.attributes if name not in written], notes)
+    return Lost(fields.left_out(chosen, like), notes)
 
 
 def _pcl_types(chosen: dict[str, fields.Field], like: PointCloud) -> dict[str, str]:
-    """Returns the fields that need another type, for PCD's sake or for PCL's."""
+    """Returns the fields that need another type for PCL's sake."""
     columns, types = like.columns(), {}
     for word, (source, kind, _) in chosen.items():
-        if kind.char in "eg":  # PCD has no half or extended floats.
-            types[word] = "f4" if kind.char == "e" else "f8"
-        elif word in PCL_FLOATS and chosen["x"].type == np.float32 and fields.holds("f4", columns[source]):
+        if word in PCL_FLOATS and chosen["x"].type == np.float32 and holds("f4", columns[source]):
             types[word] = "f4"
-        elif kind.kind != "f" and kind.itemsize == 8 and fields.holds("i4", columns[source]):
+        elif kind.kind != "f" and kind.itemsize == 8 and holds("i4", columns[source]):
             types[word] = "i4"  # PCL's own tools fail on 64-bit integers.
     return types

@@ -144,9 +144,9 @@ def _text(content: rows.Content, offset: int, fields: list[Field], count: int) -
 
 
 def _colour_bits(values: np.ndarray, field: Field, words: list[str]) -> np.ndarray:
-    """A colour declared float is printed as its bits in an integer, or as the float that those bits make.
+    """Programs print a packed colour of type float either as an integer, or as the float with the same bits.
 
-    The float may be whole too, as 4.2108e+06 is, so its spelling decides.
+    That float may be a whole number too, such as 4.2108e+06, so the spelling decides.
     """
     whole = ((values == np.round(values)) & (abs(values) < 2**32)).all()
     as_float = any(re.fullmatch(r"-?\d(\.\d{1,8})?[eE]\+\d+", word) for word in words)

@@ -8,12 +8,13 @@ import numpy as np
 
 from pointcore.io import fields, records, rows
 from pointcore.io.cloud import PointCloud, Stream, split
-from pointcore.io.crs import as_crs
+from pointcore.io.crs import as_crs, not_understood
 from pointcore.io.lost import Lost
 from pointcore.io.names import axis_names
 from pointcore.io.ply import parser
 from pointcore.io.ply.parser import Element, Lists
 from pointcore.io.polygons import with_faces
+from pointcore.io.precision import holds
 from pointcore.messages.errors import InputError
 
 CRS_COMMENT = "crs "
@@ -30,6 +31,8 @@ def read(path: Path) -> PointCloud:
     crs = "".join(line.removeprefix(CRS_COMMENT) for line in file.comments if line.startswith(CRS_COMMENT))
     cloud = PointCloud.from_columns(columns, crs=as_crs(unquote(crs)))
     cloud.notes += (*file.notes, *notes)
+    if crs and not cloud.crs:
+        cloud.notes += (not_understood(unquote(crs)),)
     faces = elements.get("face", Element("face", 0))
     for each, column in zip(faces.properties, faces.columns, strict=True):
         if each.name.lower() in CORNERS and isinstance(column, Lists):
@@ -45,12 +48,13 @@ def write(path: Path, stream: Stream) -> Lost:
     chosen = {word: each for word, each in chosen.items() if types[word]}
     notes += fields.retype(chosen, like, {word: types[word] for word in chosen})
     notes += [DOUBLES] * (types["x"] == "f8")
+    crs = as_crs(like.crs)
     # Some readers take only short lines of ASCII.
-    crs = textwrap.wrap(quote(as_crs(like.crs).to_string(), ":,[]"), 200) if like.crs else []
+    comments = textwrap.wrap(quote(crs.to_string(), ":,[]"), 200) if crs else []
     header = [
         "ply",
         "format binary_little_endian 1.0",
-        *(f"comment {CRS_COMMENT}{line}" for line in crs),
+        *(f"comment {CRS_COMMENT}{line}" for line in comments),
         f"element vertex {stream.count}",
         *(f"property {parser.TYPE_NAMES[types[word]]} {word}" for word in chosen),
         "end_header\n",
@@ -60,8 +64,7 @@ def write(path: Path, stream: Stream) -> Lost:
         file.write("\n".join(header).encode("ascii"))
         for chunk in stream.chunks:
             file.write(records.pack(fields.values(chosen, chunk), dtype))
-    written = {each.source for each in chosen.values()}
-    return Lost([name for name in like.attributes if name not in written], notes)
+    return Lost(fields.left_out(chosen, like), notes)
 
 
 def _vertex_columns(vertices: Element, is_text: bool) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
@@ -84,5 +87,4 @@ def _type_of(values: np.ndarray, wanted: str) -> str:
     """Returns a PLY type that holds the values exactly. There is none for the largest 64-bit integers."""
     if wanted in parser.TYPE_NAMES:
         return wanted
-    others = ("f4", "f8") if values.dtype.kind == "f" else ("i4", "f8")
-    return next((kind for kind in others if fields.holds(kind, values)), "")
+    return next((kind for kind in ("i4", "f8") if holds(kind, values)), "")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pointcore.io.cloud import as_text
-from pointcore.io.leading_column import is_whole
+from pointcore.io.precision import EXACT, is_whole
 from pointcore.io.text.layout import (
     COMMENT,
     LINE,
@@ -24,7 +24,8 @@ from pointcore.messages.errors import InputError
 
 # Cells that would parse as numbers, but are codes: 001 or 1E2.
 CODE = r"0\d+|\d+[eE]\d+"
-EXACT = 2**53
+# A float may drop digits of such a number.
+LONG_INTEGER = r"\d{16,}"
 # A spreadsheet's last row may add up the others.
 TOTAL = re.compile(r'\n"?(total|sum|mean|average):?"?[\s,;|].*\s*\Z', re.IGNORECASE)
 
@@ -70,9 +71,7 @@ class Cells:
         places = [place for place in places if _may_be_codes(self.columns[place])]
         if places and (self._has_codes() or any((abs(self.columns[n]) >= EXACT).any() for n in places)):
             for place, cells in self._spelled(places).items():
-                code = CODE + r"|\d{16,}" * (
-                    self.columns[place].dtype.kind == "f"
-                )  # Digits that a float drops.
+                code = f"{CODE}|{LONG_INTEGER}" if self.columns[place].dtype.kind == "f" else CODE
                 if any(map(re.compile(code).fullmatch, set(cells))):
                     self.columns[place] = as_text(cells)
 

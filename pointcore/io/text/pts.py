@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pointcore.io import colours, records
-from pointcore.io.cloud import PointCloud, Stream, is_text
-from pointcore.io.leading_column import is_whole
+from pointcore.io import colours, renaming
+from pointcore.io.cloud import PointCloud, Stream
 from pointcore.io.lost import Lost
 from pointcore.io.names import AXES, COLOUR, find, find_all
 from pointcore.io.text.reader import NO_INTENSITY
@@ -22,13 +21,12 @@ HIGHEST_READ = LOWEST + 65535
 
 
 def write(path: Path, stream: Stream) -> Lost:
-    numbers = {name: values for name, values in stream.like.attributes.items() if not is_text(values)}
+    numbers = stream.like.numbers() if stream.count else {}  # Only rows show which columns there are.
     intensity, channels = find(numbers, "intensity"), find_all(numbers, COLOUR) or []
     white = (channels and colours.full_scale([numbers[name] for name in channels])) or 0
     names = dict(zip(channels, COLOUR, strict=True)) if white else {}
-    channels, notes = list(names), []
-    if white not in (0, 255) or (white and not all(is_whole(numbers[name]) for name in channels)):
-        notes.append(f"Colours from 0 to {white} are rounded to 8 bits.")
+    channels = list(names)
+    notes = colours.notes_on_8_bits({name: numbers[name] for name in channels}, white) if white else []
     if intensity:
         names[intensity] = "intensity"
         convert, changes = _intensity(numbers[intensity], bool(channels))
@@ -43,7 +41,7 @@ def write(path: Path, stream: Stream) -> Lost:
                 columns.append(convert(table[intensity]) if intensity else np.full(len(columns[0]), LOWEST))
             write_rows(file, columns + [colours.to_8_bits(table[name], white) for name in channels], " ")
     lost = [name for name in stream.like.attributes if name not in names]
-    return Lost(lost, records.renamed(names) + notes)
+    return Lost(lost, renaming.renamed(names) + notes)
 
 
 def _intensity(values: np.ndarray, coloured: bool) -> tuple[Callable[[np.ndarray], np.ndarray], list[str]]:

@@ -6,10 +6,9 @@ import numpy as np
 
 from pointcore.io import positional, records
 from pointcore.io.cloud import PointCloud
-from pointcore.io.decoding import decode
+from pointcore.io.decoding import decode, with_newlines
 from pointcore.io.names import AXES, COLOUR, NORMAL
 from pointcore.io.text.cells import parse
-from pointcore.io.text.reader import with_newlines
 from pointcore.messages.errors import InputError
 
 HEADER_LINES = 10

@@ -8,7 +8,7 @@ import numpy as np
 
 from pointcore.io import colours, positional, records
 from pointcore.io.cloud import PointCloud, is_text
-from pointcore.io.decoding import decode
+from pointcore.io.decoding import decode, with_newlines
 from pointcore.io.names import AXES, COLOUR, NORMAL, axis_names, meaning
 from pointcore.io.text.cells import Cells
 from pointcore.io.text.head import Head, read_head
@@ -66,10 +66,6 @@ def read(path: Path, given: Sequence[str] | None = None) -> PointCloud:
         notes.append(f"Skipped {lines} no point.")
     cloud.notes += tuple(notes)
     return cloud
-
-
-def with_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _stated_names(head: Head, width: int, given: Sequence[str] | None, suffix: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TextIO
 
 import numpy as np
 
-from pointcore.io import positional, records
+from pointcore.io import positional, renaming
 from pointcore.io.cloud import Stream, is_text
 from pointcore.io.lost import Lost
 from pointcore.io.text.layout import FORMULA, MISSING, NUMBER
@@ -32,7 +32,7 @@ def write(path: Path, stream: Stream) -> Lost:
             write_rows(file, [table[name] for name in names], delimiter)
     texts = {name: set(values.tolist()) for name, values in like.attributes.items() if is_text(values)}
     changes = (note for name, cells in texts.items() for note in _changes(name, cells))
-    return Lost(notes=[*records.renamed(names), *changes])
+    return Lost(notes=[*renaming.renamed(names), *changes])
 
 
 def write_rows(file: TextIO, columns: list[np.ndarray], delimiter: str) -> None:
@@ -50,7 +50,7 @@ def _header_names(names: Iterable[str], delimiter: str) -> dict[str, str]:
         if delimiter == " " and word[0] in "([":  # It would be taken for the unit of the name before it.
             word = f"_{word}"
         words[name] = word
-    return records.distinct(words)
+    return renaming.distinct(words)
 
 
 def _cells(values: np.ndarray, delimiter: str) -> Iterable[str]:

@@ -1,9 +1,12 @@
 """What holds for every format: telling a cloud from other files, and how failures and losses are told."""
 
+import pickle
+
 import numpy as np
 import pytest
 
 from pointcore import io
+from pointcore.io.crs import LOCAL, LOST
 from pointcore.messages.errors import InputError
 
 POINTS = np.random.default_rng(0).random((9000, 3))
@@ -70,3 +73,47 @@ def test_a_panic_is_a_refusal_but_an_interrupt_is_not(tmp_path, kind, raised):
     (tmp_path / "a.laz").touch()
     with pytest.raises(raised), io.reading(tmp_path / "a.laz"):
         raise kind
+
+
+@pytest.mark.parametrize("suffix", io.WRITERS)
+@pytest.mark.parametrize(("crs", "lost"), [(LOCAL, []), ("no such system", [LOST])])
+def test_local_is_no_coordinate_system_to_write_or_lose(tmp_path, suffix, crs, lost):
+    assert io.write(tmp_path / f"a{suffix}", io.PointCloud(np.eye(3), crs=crs)) == lost
+    assert io.read(tmp_path / f"a{suffix}").crs is None
+
+
+@pytest.mark.parametrize("suffix", sorted(io.READERS.keys() - io.NAMEABLE.keys()))
+def test_a_format_that_names_its_columns_refuses_other_names(tmp_path, suffix):
+    (tmp_path / f"a{suffix}").touch()
+    with pytest.raises(InputError, match="names its own columns"):
+        io.read(tmp_path / f"a{suffix}", columns=["y", "x", "z"])
+
+
+WEIGHTS = np.random.default_rng(0).normal(0, 0.02, (64, 256)).astype(np.float32)
+SWEEP = np.column_stack([POINTS * [80, 80, 3] - [40, 40, 2], POINTS[::-1, 0]]).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("content", "is_other"),
+    [
+        (WEIGHTS.tobytes(), True),
+        (pickle.dumps(WEIGHTS), True),
+        (np.random.default_rng(0).bytes(4000), True),
+        (b"", True),
+        (SWEEP.tobytes(), False),
+        (SWEEP.tobytes()[:-3], False),
+        ((POINTS + np.array([-9, 0, 9])).astype(np.float32).tobytes(), False),
+        ({"kernel": WEIGHTS, "bias": WEIGHTS[0], "head": WEIGHTS.T}, True),
+        ({"pos": WEIGHTS}, True),
+        ({"labels": np.arange(9)}, True),
+        ({"points": POINTS, "pose": np.eye(4)}, False),
+        ({"arr_0": POINTS}, False),
+        (dict(zip("xyz", POINTS.T, strict=True)), False),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_weights_are_other_data_but_a_damaged_cloud_is_not(tmp_path, content, is_other):
+    path = tmp_path / ("a.npz" if isinstance(content, dict) else "a.bin")
+    np.savez(path, **content) if isinstance(content, dict) else path.write_bytes(content)
+    assert io.is_other_data(path) == is_other
+    assert not io.is_other_data(path.rename(tmp_path / "a.ply"))

@@ -1,4 +1,5 @@
 import struct
+from contextlib import suppress
 
 import laspy
 import numpy as np
@@ -82,7 +83,7 @@ def test_every_rename_and_conversion_has_a_note(tmp_path):
     others = {"Class": NUMBERS, "intensity": NUMBERS / 3, "1:a": NUMBERS, "return_num": NUMBERS}
     lost = io.write(tmp_path / "a.las", io.PointCloud(POINTS, colours | others))
     notes = " ".join(lost.notes)
-    assert lost == [] and "red, green, blue are stretched" in notes
+    assert lost == [] and "'red', 'green', 'blue' are stretched" in notes
     back = io.read(tmp_path / "a.las").attributes
     for name, word in zip(others, ("classification", "extra_intensity", "field_1_a"), strict=False):
         assert f"{name!r} is written as {word!r}" in notes
@@ -226,3 +227,17 @@ def test_a_damaged_description_of_extra_bytes_is_refused(tmp_path, damage):
 def test_coordinates_beyond_any_grid_are_refused(tmp_path):
     with pytest.raises(InputError, match="as large as these"):
         io.write(tmp_path / "a.las", io.PointCloud(POINTS * 1e306))
+
+
+@pytest.mark.parametrize(("version", "point_format"), [("1.2", 3), ("1.4", 7)])
+def test_no_run_of_set_bits_makes_the_laz_decoder_print(tmp_path, capfd, version, point_format):
+    path, values = tmp_path / "a.laz", np.random.default_rng(0).integers(0, 255, (8, 9))
+    attributes = dict(zip(("intensity", "red", "green", "blue", "gps_time"), values[3:], strict=True))
+    header = laspy.LasHeader(version=version, point_format=point_format)
+    io.write(path, io.PointCloud(values[:3].T, attributes, las_header=header))
+    content = path.read_bytes()
+    for start in range(io.read(path).las_header.offset_to_point_data, len(content) - 4):
+        path.write_bytes(content[:start] + b"\xff" * 4 + content[start + 4 :])
+        with suppress(InputError):
+            io.read(path)
+    assert capfd.readouterr().err == ""

@@ -60,3 +60,10 @@ def test_an_array_that_claims_more_than_it_holds_is_refused(tmp_path):
         )
     with pytest.raises(InputError, match=r"a\.npz"):
         io.read(tmp_path / "a.npz")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_header_from_python_2_is_read_without_a_warning(tmp_path):
+    np.save(tmp_path / "a.npy", np.eye(3))
+    (tmp_path / "a.npy").write_bytes((tmp_path / "a.npy").read_bytes().replace(b"(3, 3)", b"(3L,3)"))
+    assert len(io.read(tmp_path / "a.npy")) == 3

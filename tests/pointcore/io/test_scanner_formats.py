@@ -47,7 +47,7 @@ def test_a_pts_intensity_cannot_pass_for_red(tmp_path):
 def test_a_16_bit_colour_goes_into_pts_with_a_note(tmp_path):
     deep = {name: values * np.uint16(257) for name, values in COLOUR.items()}
     lost = io.write(tmp_path / "a.pts", io.PointCloud(POINTS, deep))
-    assert lost == [] and "Colours from 0 to 65535 are rounded to 8 bits." in lost.notes
+    assert lost == [] and "8 bits, scaled from 0-65535 to 0-255, which loses nothing." in lost.notes[0]
     assert_array_equal(io.read(tmp_path / "a.pts").attributes["blue"], COLOUR["blue"])
 
 
