@@ -129,6 +129,8 @@ def reading(path: Path) -> Iterator[None]:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        # It may quote a damaged file, whose control characters would break the line.
+        cause = "".join(each if each.isprintable() else repr(each)[1:-1] for each in cause)
         if not isinstance(error, InputError | OSError):
             cause = f"{cause.rstrip('.')}. If it is damaged, correct it or export it again."
         raise InputError(f"Cannot read {path}: {cause}") from error

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pointcore.io.cloud import PointCloud
+from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.names import COLOUR, NORMAL, find, find_all, meaning
 
 # Any other attribute may be a code, whose average would mean nothing.
@@ -65,7 +65,7 @@ def _measured(source: PointCloud, name: str, rows: np.ndarray) -> np.ndarray:
 
 def _invalid_flag(source: PointCloud, name: str) -> str | None:
     flag = INVALID_FLAGS.get(meaning(name))
-    return flag and find(source.numbers(), flag)
+    return flag and find((each for each, values in source.attributes.items() if not is_text(values)), flag)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

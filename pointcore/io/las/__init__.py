@@ -8,7 +8,7 @@ import numpy as np
 from pointcore.io import records
 from pointcore.io.cloud import PointCloud, Stream
 from pointcore.io.las import extra_bytes as extra
-from pointcore.io.las import laz, output_header
+from pointcore.io.las import laz
 from pointcore.io.las.crs import read_crs, write_crs
 from pointcore.io.las.fields import COORDINATES, Source, fill, place_attributes
 from pointcore.io.las.grid import choose_grid

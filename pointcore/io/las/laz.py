@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -95,7 +95,7 @@ def _check_chunks(file: BinaryIO, header: Any, size: int, chunks: list[tuple[int
         if count and layers:
             sizes = read_struct(file, head, start, size, "compressed points")
             require(head.size + sum(sizes) == length, "compressed points")
-            for place in accumulate([each for each in sizes if each][:-1], initial=start + head.size):
+            for place in compress(accumulate(sizes, initial=start + head.size), sizes):
                 _check_code(file, place)
         elif count:
             _check_code(file, start + header.point_format.size)

@@ -117,3 +117,9 @@ def test_weights_are_other_data_but_a_damaged_cloud_is_not(tmp_path, content, is
     np.savez(path, **content) if isinstance(content, dict) else path.write_bytes(content)
     assert io.is_other_data(path) == is_other
     assert not io.is_other_data(path.rename(tmp_path / "a.ply"))
+
+
+def test_a_refusal_escapes_the_control_characters_that_it_quotes(tmp_path):
+    (tmp_path / "a.pcd").write_bytes(b"FIELDS x y\x1c\x1b\nPOINTS 0\nDATA binary\n")
+    with pytest.raises(InputError, match=r"x, y\\x1c\\x1b"):
+        io.read(tmp_path / "a.pcd")
