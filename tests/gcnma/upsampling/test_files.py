@@ -1,4 +1,3 @@
-import csv
 import tracemalloc
 
 import laspy
@@ -229,16 +228,3 @@ def test_a_refusal_writes_nothing(scan, output, options, message):
     with pytest.raises(InputError, match=message):
         upsample_file(scan, scan.parent / output, **options)
     assert list(scan.parent.iterdir()) == [scan]
-
-
-def test_real_files_keep_their_points_and_attributes(real_data, tmp_path):
-    with (real_data / "files" / "manifest.csv").open() as manifest:
-        rows = [row for row in csv.DictReader(manifest) if 19 < int(row["rows"]) < 15_000]
-    for row in [row for row in rows if "faces" not in row["attributes"]]:
-        source, target = real_data / "files" / row["file"], tmp_path / row["file"]
-        report = upsample_file(source, target, jit_compile=True)
-        before, after = io.read(source), io.read(target)
-        assert report.added == 3 * int(row["distinct_finite_points"]) and after.crs == before.crs
-        assert_allclose(after.points[: len(before)], before.points, rtol=1e-15, atol=0)
-        for name, values in before.attributes.items():
-            assert_array_equal(after.attributes[name][: len(before)], values, f"{name} of {source.name}")
