@@ -18,6 +18,7 @@ from pointcore.messages.errors import InputError
 WIDEST = 16
 # Each row is padded to the longest text, which may cost this many characters in all.
 MOST_PADDING = 1 << 24
+LONGEST_HEADER = 1 << 18
 
 
 def read(path: Path, given: Sequence[str] | None = None) -> PointCloud:
@@ -26,8 +27,12 @@ def read(path: Path, given: Sequence[str] | None = None) -> PointCloud:
 
 def mapped(path: Path) -> np.ndarray:
     """Reads the header alone. It never unpickles, and checks the file's length."""
+    with path.open("rb") as file:  # NumPy makes room for the header before it checks the stated length.
+        major, _ = np.lib.format.read_magic(file)
+        if major > 1 and int.from_bytes(file.read(4), "little") > LONGEST_HEADER:
+            raise InputError("its header is damaged, or too long. Copy or save it again.")
     with quietly():
-        return np.lib.format.open_memmap(path, "r", max_header_size=1 << 18)
+        return np.lib.format.open_memmap(path, "r", max_header_size=LONGEST_HEADER)
 
 
 def quietly() -> AbstractContextManager[object]:

@@ -67,3 +67,9 @@ def test_a_header_from_python_2_is_read_without_a_warning(tmp_path):
     np.save(tmp_path / "a.npy", np.eye(3))
     (tmp_path / "a.npy").write_bytes((tmp_path / "a.npy").read_bytes().replace(b"(3, 3)", b"(3L,3)"))
     assert len(io.read(tmp_path / "a.npy")) == 3
+
+
+def test_a_header_that_claims_gigabytes_is_refused_unread(tmp_path):
+    (tmp_path / "a.npy").write_bytes(b"\x93NUMPY\2\0\xff\xff\xff\xff{}")
+    with pytest.raises(InputError, match="header is damaged"):
+        io.read(tmp_path / "a.npy")
