@@ -12,10 +12,20 @@ from scipy.spatial import KDTree
 
 import gcnma
 import pcgat
-from benchmarks.peers.dgcnn import DGCNN, DGCNNSegmenter
+from benchmarks.peers import dgcnn
 from gcnma import InputError
 from pointcore.backend import keras
-from tests.helpers import ROOT, TINY, even, fails, sphere, write_patch_file, write_shapes, write_test_folder
+from tests.helpers import (
+    ROOT,
+    TINY,
+    even,
+    fails,
+    run_python,
+    sphere,
+    write_patch_file,
+    write_shapes,
+    write_test_folder,
+)
 from tools import predict, train, upsample
 
 BALL = even(sphere(4000), 500)
@@ -58,12 +68,13 @@ def served(folder, **inputs):
 
 def test_the_documented_upsampler_trains_resumes_upsamples_and_exports(tmp_path, capsys):
     model, run = documented_upsampler(), tmp_path / "run"
-    data, before = write_patch_file(tmp_path / "patches.h5", sizes=(32, 64)), model.get_weights()[0]
+    data, before = write_patch_file(tmp_path / "patches.h5", sizes=(64, 128)), model.get_weights()[0]
     gcnma.train(run, data, model=model, **BRIEF)
     assert (model.get_weights()[0] != before).any() and "--channels" not in (run / "flags.cfg").read_text()
     assert gcnma.train(run, data, model=documented_upsampler(), **BRIEF).step == 3
+    capsys.readouterr()
     assert "a run of a CustomUpsampler" in fails(
-        train, capsys.readouterr() and capsys, f"--flagfile={run}/flags.cfg", f"--run_dir={run}"
+        train, capsys, f"--flagfile={run}/flags.cfg", f"--run_dir={run}"
     )
 
     dense = gcnma.upsample(BALL, model=model)
@@ -135,18 +146,22 @@ def test_dgcnn_trains_predicts_and_exports(task, tmp_path):
         tmp_path / "run",
         sphere(90).astype("f4"),
     )
-    model = DGCNN(2, k=4) if task == "classification" else DGCNNSegmenter(4, 2, k=4)
-    pcgat.train(run, data, task, model=model, num_points=32, align=True, **BRIEF)
+    recipe = tmp_path / "brief.cfg"
+    recipe.write_text("--num_points=32\n--align\n--epochs=1\n--batch_size=2\n")
+    flags = [f"--task={task}", f"--recipe={recipe}", f"--data={data}", f"--run_dir={run}", "--k=4"]
+    # Unoptimised, XLA rounds a maximum and its gradient differently, which gives DGCNN a NaN.
+    result = run_python("-m", dgcnn.__name__, *flags, XLA_FLAGS="")
+    assert result.returncode == 0 and "Epoch 1/1" in result.stdout, result.stderr
     pcgat.export(run, tmp_path / "served")
     if task == "classification":
-        answer, own = served(tmp_path / "served", points=cloud[None]), pcgat.predict(model, cloud)
+        answer, own = served(tmp_path / "served", points=cloud[None]), pcgat.predict(run, cloud)
         assert_allclose(
             answer["probabilities"][0], [own.probabilities[name] for name in ("disc", "rod")], atol=1e-4
         )
     else:
         answer = served(tmp_path / "served", points=cloud[None], category=np.int32([1]))
         assert_allclose(
-            answer["probabilities"][0].max(1), pcgat.predict(model, cloud, "rod").confidence, atol=1e-4
+            answer["probabilities"][0].max(1), pcgat.predict(run, cloud, "rod").confidence, atol=1e-4
         )
 
 

@@ -31,20 +31,20 @@ def several(layer, x, neighbours, **options):
 
 
 def placed(layer, x, neighbours, **options):
-    return layer(x, neighbours, points=x[..., 3:6], **options)
+    return layer(x, neighbours, points=x[:, :, 3:6], **options)
 
 
 def sampled(layer, x, neighbours, **options):
-    return layer(x[..., :3], x, **options)[1]
+    return layer(x[:, :, :3], x, **options)[1]
 
 
 def interpolated(layer, x, neighbours, **options):
-    return layer(x, x[..., :3], x[..., 3:6], **options)
+    return layer(x, x[:, :, :3], x[:, :, 3:6], **options)
 
 
 def refined(layer, x, neighbours):
     children = keras.layers.Reshape((-1, 4, 3))(x) if len(x.shape) == 3 else x
-    return layer(children, children, neighbours, x[..., :3])[1]
+    return layer(children, children, neighbours, x[:, :, :3])[1]
 
 
 def edges(layer, x, neighbours):

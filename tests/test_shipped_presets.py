@@ -30,12 +30,13 @@ def table(width, depth, height):
 TABLES = [table(*sizes) for sizes in [(1.6, 0.9, 0.7), (1, 1, 0.7), (1.2, 0.6, 0.4), (2, 1, 0.75)]]
 
 
-@pytest.mark.parametrize(("preset", "cd", "p2f"), [("gcnma_x4", 1, 1), ("gcnma_x4_paper", 1, 1)])
+@pytest.mark.parametrize(
+    ("preset", "cd", "p2f"), [("gcnma_x4", 0.67e-3, 0.37e-3), ("gcnma_x4_paper", 0.81e-3, 2.7e-3)]
+)
 def test_an_upsampler(preset, cd, p2f):
     mesh = trimesh.creation.torus(0.75, 0.25, 96, 48)
     sparse, truth = (even(sample_mesh(mesh, 5 * count, count).points, count) for count in (1024, 4096))
     figures = score(gcnma.upsample(sparse, model=preset), truth, mesh)
-    print(figures)
     assert figures["cd_shared"] < cd and figures["p2f"] < p2f
 
 
@@ -54,7 +55,6 @@ def test_the_segmenter():
     names = np.array(pcgat.PartSegmenter.from_preset("pcgat_psb_parts").part_names)
     for points, box in TABLES:
         predicted = names[pcgat.predict("pcgat_psb_parts", points, "Table").parts]
-        print(np.mean((predicted == "Table/leg") == (box > 0)))
         assert np.mean((predicted == "Table/leg") == (box > 0)) > 0.95
 
 

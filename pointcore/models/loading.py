@@ -3,7 +3,7 @@
 import functools
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,12 +22,12 @@ ModelLike: TypeAlias = keras.Model | PathLike
 KEPT_MODELS = 4
 
 
-def resolve(model: ModelLike, tasks: Sequence[Task], private: bool = False) -> Any:
+def resolve(model: ModelLike, tasks: Sequence[Task], to_train: Mapping[str, Any] | None = None) -> Any:
     """Returns a model of one of the tasks.
 
     Args:
         model: One of ours, any Keras model, a preset's name or folder, a run folder or a `.keras` file.
-        private: Loads a copy that no other call shares, and so may be changed.
+        to_train: The settings that it will be trained with. It is then a copy that no other call shares.
     """
     check_not_forked()
     if isinstance(model, str | os.PathLike):
@@ -35,11 +35,16 @@ def resolve(model: ModelLike, tasks: Sequence[Task], private: bool = False) -> A
         path = Path(model) if is_file else presets.find(model)
         if not is_file and (name := presets.read_config(path)[0]) not in MODELS:
             raise InputError(f"Cannot load {path}: it describes a {name}, not {_one_of(tasks)}.")
-        model = _load(path) if private else _load_once(path.resolve(), _version(path))
+        model = _load_once(path.resolve(), _version(path)) if to_train is None else _load(path)
     if isinstance(model, keras.Model) and not isinstance(model, PresetModel):
         kind, learned = LEARNED.get(model, (None, {}))
         kinds = (kind,) if kind else tuple(task.custom_model for task in tasks if task.custom_model)
-        model = (_wrap.__wrapped__ if private else _wrap)(model, kinds, json.dumps(learned))
+        if to_train is None:
+            model = _wrap_once(model, kinds, json.dumps(learned))
+        else:  # Its first call builds it, so that must have all the channels.
+            model = _wrap(
+                model, kinds, learned | {name: to_train[name] for name in to_train.keys() & {"attributes"}}
+            )
     if getattr(model, "task", None) not in [task.name for task in tasks]:
         raise InputError(
             f"The model must be {_one_of(tasks)}, another Keras model, a preset or a run, "
@@ -69,12 +74,18 @@ def _version(path: Path) -> tuple[tuple[int, ...], ...]:
 
 
 @functools.lru_cache(KEPT_MODELS)
-def _wrap(network: Any, kinds: tuple[type, ...], arguments: str) -> PresetModel:
+def _wrap_once(network: Any, kinds: tuple[type, ...], arguments: str) -> PresetModel:
+    return _wrap(network, kinds, json.loads(arguments))
+
+
+def _wrap(network: Any, kinds: tuple[Any, ...], arguments: Mapping[str, Any]) -> PresetModel:
     """Returns the first kind of model whose contract the network meets."""
     problems = []
     for kind in kinds:
         try:
-            return kind(network, **json.loads(arguments))
+            return kind(
+                network, **{name: arguments[name] for name in arguments.keys() & kind.argument_names()}
+            )
         except InputError as error:
             problems.append(str(error))
     raise InputError(" ".join(problems) or "This task takes only its own models.")

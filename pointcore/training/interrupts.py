@@ -8,9 +8,9 @@ from typing import Any
 
 
 def stop_signals() -> list[int]:
-    """Returns Ctrl-C, SIGTERM and a closed terminal's SIGHUP, less any that is ignored, as under `nohup`."""
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    return [number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN]
+    """Returns SIGTERM, and a closed terminal's SIGHUP unless that is ignored, as under `nohup`."""
+    hears_hangup = hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN
+    return [signal.SIGTERM, signal.SIGHUP] if hears_hangup else [signal.SIGTERM]
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def deferred_interrupts() -> Iterator[threading.Event]:
     """Turns the first signal to stop into an event. A second Ctrl-C or SIGTERM acts at once."""
     interrupted = threading.Event()
     on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = stop_signals() if on_main_thread else ()
+    numbers = [signal.SIGINT, *stop_signals()] if on_main_thread else ()
 
     def defer(number: int, _: Any) -> None:
         # A closing terminal sends SIGHUP twice: once itself, and once through the shell.

@@ -1,6 +1,7 @@
 """The one `train`: from settings, a recipe and perhaps a model, to a run of any task."""
 
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol
@@ -64,13 +65,15 @@ def train(
         tasks = [task for task in tasks if task.name == one_of("task", name, [each.name for each in tasks])]
     if init and model is not None:
         raise InputError("Give `init` or `model`, not both. A recipe may hold an `init`.")
-    start = resolve(init or model, tasks, private=True) if init or model is not None else None
+    start = resolve(init or model, tasks, to_train=values) if init or model is not None else None
     task = next(task for task in tasks if start is None or task.name == start.task)
     kind = type(start) if start is not None else task.model
 
     foreign = set(task.model.argument_names()) - set(kind.argument_names())
     refuse(sorted(foreign & given.keys()), f"a {kind.__name__}, whose network is its own")
-    settings = _settings(task, values, given, start, foreign, in_place=model is not None)
+    refuse([name for name in values if name not in task.settings.rules()], f"--task={task.name}")
+    values = {name: value for name, value in values.items() if name not in foreign}
+    settings = _settings(task, values, given, start, in_place=model is not None)
     flags.as_flag("data", data or "")  # A path that cannot be recorded is refused before any work.
     plan = task.plan_training(data, settings, start if init else None)
     run = RunFolder(Path(run_dir))
@@ -91,29 +94,25 @@ def train(
 
 
 def _settings(
-    task: Task,
-    values: dict[str, Any],
-    given: Mapping[str, Any],
-    start: Any,
-    foreign: set[str],
-    in_place: bool,
+    task: Task, values: Mapping[str, Any], given: Collection[str], start: Any, in_place: bool
 ) -> Any:
     """Lays the values over the arguments of the model to start from."""
-    names = task.settings.rules().keys()
-    refuse([name for name in values if name not in names], f"--task={task.name}")
-    values = {name: value for name, value in values.items() if name not in foreign}
     if start is None:
         return task.settings(**values)
-    fixed = start.fixed_arguments() if in_place or isinstance(start, CustomModel) else {}
+    names = task.settings.rules().keys()
     # A model's `up_axis` is its own, and the setting is the data's.
     inherited = {name: value for name, value in start.arguments().items() if name in names - {"up_axis"}}
-    asked = task.settings(
-        **inherited | values | {n: v for n, v in fixed.items() if n in names - given.keys()}
-    )
-    settings = replace(asked, **{name: value for name, value in fixed.items() if name in names})
-    refuse([name for name in given if getattr(asked, name, 0) != getattr(settings, name, 0)], "this model")
-    if isinstance(start, CustomModel):
-        refuse(["mixed_precision"] * settings.mixed_precision, "a network that is already built")  # type: ignore[attr-defined]
+    if in_place:  # What the user left as it was, the data may decide.
+        usual = inspect.signature(task.model.__init__).parameters
+        inherited = {name: value for name, value in inherited.items() if value != usual[name].default}
+    is_custom = isinstance(start, CustomModel)
+    fixed = start.fixed_arguments() if in_place or is_custom else {}
+    fixed = {name: value for name, value in fixed.items() if name in names}
+    if is_custom:
+        fixed["mixed_precision"] = False  # Its layers are made already.
+    settings = task.settings(**inherited | dict(values) | fixed)
+    asked = replace(settings, **{name: values[name] for name in fixed if name in given})
+    refuse([name for name in fixed if getattr(asked, name) != getattr(settings, name)], "this model")
     return settings
 
 

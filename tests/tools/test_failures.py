@@ -59,6 +59,7 @@ def test_a_forked_process_works_until_tensorflow_has_started_and_is_then_refused
 
 def test_a_closed_terminal_leaves_no_draft(tmp_path):
     io.write(tmp_path / "scan.ply", io.PointCloud(sphere(100_000)))
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under `nohup`, the command would inherit it ignored.
     process = start_python("-m", "tools.upsample", "--input=scan.ply", "--ratio=64", cwd=tmp_path)
     while not list(tmp_path.glob(".partial*")) and process.poll() is None:
         time.sleep(0.05)

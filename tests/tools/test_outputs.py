@@ -175,7 +175,7 @@ def test_degrees_are_taken_with_a_word_and_crs_settles_them(models, capsys):
     flags = [models["upsampler"], "--input=tile.ply", "--output=dense.ply", "--max_distance=2"]
     for more, says in (([], True), (["--crs=EPSG:4326"], False)):
         upsample.main([*flags, *more])
-        assert ("degrees" in capsys.readouterr().out) == says
+        assert ("as degrees" in capsys.readouterr().out) == says
         dense = io.read("dense.ply")
         new = (dense.points - dense.points[0]) * [55_320, 111_320, 1]
         assert KDTree(new[:900]).query(new[900:])[0].max() <= 2 and bool(dense.crs) != says

@@ -133,6 +133,7 @@ def test_an_interrupt_does_not_wait_for_the_rest_of_a_tile(monkeypatch):
         return np.repeat(patches, 4, axis=1)
 
     monkeypatch.setattr(network.Network, "_run", slow)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
     with pytest.raises(KeyboardInterrupt):
         upsample(sphere(60_000))
     assert len(batches) < 40  # Its two tiles have about 180.
