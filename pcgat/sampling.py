@@ -12,7 +12,7 @@ from pcgat.conventions import upright_order
 from pcgat.settings import UP_AXES, SamplingSettings
 from pointcore.geometry.arrays import NUMPY
 from pointcore.geometry.clouds import normalised
-from pointcore.geometry.scans import NEIGHBOURS, RADIUS_NEIGHBOUR, are_strays, radii_among, valid_rows
+from pointcore.geometry.scans import DETACHED, NEIGHBOURS, are_strays, radii_among, valid_rows
 from pointcore.io.cloud import PointCloud
 from pointcore.io.names import COLOUR, NORMAL, find, meaning
 from pointcore.messages.errors import InputError
@@ -117,18 +117,14 @@ class Sampling(SamplingSettings):
     def _without_strays(self, points: Any, candidates: Any, pool: Any, xp: Any) -> Any:
         """Farthest-point sampling picks every stray that matters, so only its picks need the test."""
         cloud, picks = xp.take(points, candidates), xp.take(points, pool)
-        distances, neighbours = xp.nearest(picks, picks, NEIGHBOURS + 1)
+        radii = radii_among(cloud, xp.concatenate([cloud[:USUAL_SAMPLE], picks], 0), xp)
+        usual, own = xp.median(radii[: -xp.count(pool)]), radii[-xp.count(pool) :]
 
-        def among_candidates() -> tuple[Any, Any]:
-            radii = radii_among(cloud, xp.concatenate([picks, cloud[:USUAL_SAMPLE]], 0), xp)
-            return radii[: xp.count(pool)], radii[xp.count(pool) :]
+        def tested() -> Any:
+            return are_strays(picks, own, xp.nearest(picks, picks, NEIGHBOURS + 1)[1][:, 1:], usual, xp)
 
-        radii, usual = xp.cond(
-            xp.count(pool) < xp.count(candidates),
-            among_candidates,
-            lambda: (distances[:, RADIUS_NEIGHBOUR],) * 2,
-        )
-        strays = are_strays(picks, radii, neighbours[:, 1:], xp.median(usual), xp)
+        # A cloud as even as this has none, which spares most clouds the second search.
+        strays = xp.cond(xp.max(radii) > DETACHED * xp.min(radii), tested, lambda: own < 0)
 
         def sample_again() -> Any:
             # Strays may come in small groups, of which one was picked.

@@ -17,7 +17,6 @@ from gcnma import InputError
 from pointcore.backend import keras
 from tests.helpers import (
     ROOT,
-    TINY,
     even,
     fails,
     run_python,
@@ -165,11 +164,25 @@ def test_dgcnn_trains_predicts_and_exports(task, tmp_path):
         )
 
 
-def test_one_of_our_own_models_trains_in_place(tmp_path):
-    model = gcnma.GCNMA(**TINY | {"multi_head_attention": False})
-    gcnma.train(tmp_path / "run", write_patch_file(tmp_path / "patches.h5"), model=model, **BRIEF)
-    stored = gcnma.GCNMA.from_preset(tmp_path / "run")
-    assert model.patch_size == 16 and model.fingerprint() == stored.fingerprint()
+def test_one_of_our_own_models_trains_in_place_and_what_is_frozen_stays(tmp_path):
+    model = pcgat.Classifier(2, k=4, gafm=False, effm=False, channels=3)
+    model.backbone.trainable = False
+    before = {name: weight.numpy() for name, weight in model.weights_by_name().items()}
+    pcgat.train(
+        tmp_path / "run",
+        write_shapes(tmp_path / "data", ["rod", "disc"]),
+        model=model,
+        num_points=16,
+        **BRIEF,
+    )
+    moved = {
+        name.split("/")[0] for name, w in model.weights_by_name().items() if (w.numpy() != before[name]).any()
+    }
+    assert moved == {"head_0", "head_1", "logits"} and (model.class_names, model.num_points) == (
+        ("disc", "rod"),
+        16,
+    )
+    assert model.fingerprint() == pcgat.Classifier.from_preset(tmp_path / "run").fingerprint()
 
 
 @pytest.mark.parametrize(

@@ -40,12 +40,8 @@ def fit(model: Any, plan: TrainingPlan, run: RunFolder, report: Callable[[str], 
 
     A signal to stop finishes the step, saves, and raises KeyboardInterrupt.
     """
-    settings, steps, total = (
-        plan.settings,
-        steps_per_epoch(plan),
-        steps_per_epoch(plan) * plan.settings.epochs,
-    )
-    strategy, writes = devices.strategy(), devices.is_writer()
+    settings, steps = plan.settings, steps_per_epoch(plan)
+    total, strategy, writes = steps * settings.epochs, devices.strategy(), devices.is_writer()
     with _noticing_lost_workers():
         with strategy.scope():
             # XLA cannot compile the exchange between devices.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol
 
+from pointcore.backend.private import sublayers
 from pointcore.files.atomic import PathLike
 from pointcore.messages.errors import InputError, one_of
 from pointcore.models.custom import CustomModel
@@ -129,6 +130,10 @@ def _build(kind: Any, plan: TrainingPlan, start: Any, in_place: bool) -> Any:
     if start is not None:
         other_labels = any(inherited[name] != model.arguments()[name] for name in kind.label_arguments)
         model.inherit_weights(start, without_head=other_labels and not in_place)
+    if in_place:  # What the user froze stays frozen.
+        for copied, own in zip(sublayers(model, True), sublayers(start, True), strict=True):
+            if copied is not own:
+                copied.trainable = own.trainable
     return model
 
 
