@@ -93,7 +93,7 @@ def _shared_out(points: tf.Tensor, new: tf.Tensor, ratio: int) -> tf.Tensor:
 
     def take(parent: tf.Tensor, taken: tf.Tensor, rows: tf.TensorArray) -> tuple:
         squares = tf.reduce_sum(tf.square(new - points[:, parent, None]), axis=-1)
-        own = tf.math.top_k(tf.where(taken, tf.float32.min, -squares), ratio).indices
+        own = tf.math.top_k(tf.where(taken, float(tf.float32.min), -squares), ratio).indices
         now_taken = taken | tf.reduce_any(own[..., None] == tf.range(total), axis=1)
         return parent + 1, tf.ensure_shape(now_taken, taken.shape), rows.write(parent, own)
 

@@ -30,21 +30,25 @@ def several(layer, x, neighbours, **options):
     return layer([x, x * x], **options)
 
 
+def three(x, start):
+    return x[:, :, start : start + 3] if len(x.shape) == 3 else x
+
+
 def placed(layer, x, neighbours, **options):
-    return layer(x, neighbours, points=x[:, :, 3:6], **options)
+    return layer(x, neighbours, points=three(x, 3), **options)
 
 
 def sampled(layer, x, neighbours, **options):
-    return layer(x[:, :, :3], x, **options)[1]
+    return layer(three(x, 0), x, **options)[1]
 
 
 def interpolated(layer, x, neighbours, **options):
-    return layer(x, x[:, :, :3], x[:, :, 3:6], **options)
+    return layer(x, three(x, 0), three(x, 3), **options)
 
 
 def refined(layer, x, neighbours):
     children = keras.layers.Reshape((-1, 4, 3))(x) if len(x.shape) == 3 else x
-    return layer(children, children, neighbours, x[:, :, :3])[1]
+    return layer(children, children, neighbours, three(x, 0))[1]
 
 
 def edges(layer, x, neighbours):

@@ -112,7 +112,7 @@ def _among_nearest(
     logits = tf.matmul(query[..., None, :], tf.gather(key, rows, batch_dims=2), transpose_b=True)
     gaps = tf.reduce_sum(tf.square(tf.stop_gradient(frames.offsets[:, :, : nearest.shape[2]])), axis=-1)
     logits = tf.cast(logits[..., 0, :], tf.float32) - focus * gaps[:, None]
-    weights = tf.nn.softmax(tf.where(are_fillers(nearest)[:, None], tf.float32.min / 2, logits))
+    weights = tf.nn.softmax(tf.where(are_fillers(nearest)[:, None], float(tf.float32.min) / 2, logits))
     width = values.shape[3]
     padded = materialised(tf.pad(values, [[0, 0]] * 3 + [[0, -width % LANES]]))
     return weighted_sum(weights, tf.gather(padded, rows, batch_dims=2))[..., :width]

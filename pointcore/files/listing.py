@@ -1,9 +1,9 @@
 """Finding the files of a data set."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from pointcore.io import READERS, WRITERS, read
+from pointcore.io import READERS, WRITERS, is_other_data, read
 from pointcore.messages.errors import InputError
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
@@ -14,17 +14,20 @@ NOTES = {"readme.txt", "license.txt", "licence.txt", "notice.txt", "copying.txt"
 TABLES = {"manifest.csv", "metadata.csv", "labels.csv", "index.csv"}
 
 
-def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
+def files_under(path: Path, suffixes: Collection[str], columns: Sequence[str] | None = None) -> list[Path]:
     """Returns a folder's files at any depth, in order and without hidden ones; or the file itself."""
     if not path.exists():
         raise InputError(f"Cannot read {path}: no such file or folder.")
-    found = [path] if path.is_file() else sorted(_walk(path), key=Path.as_posix)
-    return [file for file in found if file.suffix.lower() in suffixes]
+    if path.is_file():
+        return [path] if path.suffix.lower() in suffixes else []
+    found = (file for file in _walk(path) if file.suffix.lower() in suffixes)
+    # Weights and other arrays share their extensions with clouds.
+    return sorted((file for file in found if not is_other_data(file, columns)), key=Path.as_posix)
 
 
-def shape_files(path: Path) -> list[Path]:
+def shape_files(path: Path, columns: Sequence[str] | None = None) -> list[Path]:
     """Returns the clouds and meshes under a folder, or the file itself."""
-    files = [path] if path.is_file() else files_under(path, SHAPE_SUFFIXES)
+    files = [path] if path.is_file() else files_under(path, SHAPE_SUFFIXES, columns)
     if not files:
         raise InputError(f"{path} holds no clouds or meshes ({', '.join(SHAPE_SUFFIXES)}).")
     return files

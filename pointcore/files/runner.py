@@ -39,7 +39,7 @@ def run_files(
         report: Receives each outcome as soon as it is ready.
     """
     root, task = Path(input), task_of(model)
-    files = _files_under(root, output, task.name) if root.is_dir() else [root]
+    files = _files_under(root, output, task.name, settings) if root.is_dir() else [root]
     if settings.preview:
         if len(files) > 1:
             raise InputError(f"A preview shows one file, and {root} holds {len(files)}.")
@@ -79,13 +79,13 @@ def run_files(
     return outcomes
 
 
-def _files_under(root: Path, output: PathLike | None, task: str) -> list[Path]:
+def _files_under(root: Path, output: PathLike | None, task: str, settings: FileSettings) -> list[Path]:
     """Lists each file once, under its own name if it has links too, and leaves out this task's outputs."""
     home, folder = root.resolve(), Path(output or root).resolve()
     inside = folder != home and folder.is_relative_to(home)
     files = [
         path
-        for path in shape_files(root)
+        for path in shape_files(root, settings.columns)
         if not (inside and path.resolve().is_relative_to(folder)) and not made_by(task, path, root)
     ]
     if not files:

@@ -79,8 +79,9 @@ class _NumpyArrays:
     @staticmethod
     def components(links: np.ndarray) -> np.ndarray:
         """Returns a number below N for each node's group, where node i is linked to the nodes `links[i]`."""
-        starts = np.repeat(np.arange(len(links)), links.shape[1])
-        graph = coo_array((np.ones(links.size), (starts, links.ravel())), (len(links),) * 2)
+        # SciPy 1.11 reads only 32-bit indices here.
+        starts = np.repeat(np.arange(len(links), dtype=np.int32), links.shape[1])
+        graph = coo_array((np.ones(links.size), (starts, links.ravel().astype(np.int32))), (len(links),) * 2)
         return connected_components(graph, directed=False)[1]
 
 

@@ -16,6 +16,7 @@ KERAS_MODULES = re.compile(
     r"(tf_)?keras(\.(layers|initializers|regularizers|constraints|dtype_policies|mixed_precision)"
     r"|\.src\.(models|engine)\.functional|\.src\.ops\.\w+)?"
 )
+REMEDY = "Build the network in Python, and pass it as `model`, or as `from_preset(RUN, network=...)`."
 PLAIN_VALUES = {"__keras_tensor__", "__tuple__", "__slice__", "__ellipsis__", "__numpy__", "__tensor__"}
 # These run code, or open a file, that the config names.
 UNSAFE_LAYERS = re.compile(
@@ -39,7 +40,12 @@ def describe(network: Any) -> dict[str, Any]:
 
 def rebuild(config: Mapping[str, Any]) -> Any:
     _check(config)
-    return keras.saving.deserialize_keras_object(dict(config))
+    try:
+        return keras.saving.deserialize_keras_object(dict(config))
+    except (ImportError, TypeError, ValueError) as error:
+        raise InputError(
+            f"this Keras cannot build its network, which another may have stored. {REMEDY}"
+        ) from error
 
 
 def load_keras_file(path: Path) -> Any:
@@ -58,8 +64,7 @@ def _check(config: Any) -> None:
         if not _is_safe(part):
             raise InputError(
                 f"its {part['class_name']} is not registered with Keras, or could run code from the file. "
-                "Build the network in Python, and pass it as `model`, or as "
-                "`from_preset(RUN, network=...)` to load a run's weights."
+                + REMEDY
             )
 
 

@@ -148,9 +148,11 @@ def test_the_current_folder_twice_and_links_give_each_input_once(command, here, 
 
 def test_predict_goes_on_past_a_bad_file(models, here, capsys):
     (here / "raw/0.las").write_text("LASF")
+    np.savez("raw/weights.npz", kernel=np.zeros((40, 64)), bias=np.zeros(64))
     with pytest.raises(SystemExit) as caught:
         predict.main([models["classes"], "--input=raw", "--output=a.json"])
-    assert caught.value.code == 1 and "0.las" in capsys.readouterr().err
+    errors = capsys.readouterr().err
+    assert caught.value.code == 1 and "0.las" in errors and "1 of the 3 files" in errors
     assert list(json.loads((here / "a.json").read_text())["files"]) == ["raw/a.ply", "raw/deep/b.laz"]
 
 
