@@ -15,6 +15,7 @@ from pcgat.settings import AugmentationSettings, SamplingSettings
 from pointcore.data.batches import Examples
 from pointcore.data.cache import cached
 from pointcore.files.atomic import PathLike
+from pointcore.geometry.clouds import distinct_rows
 
 
 def sampling_for(
@@ -46,7 +47,10 @@ def examples(
     def prepare(number: int) -> Sequence[dict[str, np.ndarray]]:
         cloud = catalogue.read(shapes[number])
         source = shapes[number].source
-        pool = sampling.pool(cloud.points, source)[1]
+        valid, pool = sampling.pool(cloud.points, source)
+        if len(pool) < sampling.num_points <= len(distinct_rows(cloud.points[valid])[0]):
+            # Repeats take the place of strays, so that one such cloud does not make every batch a padded one.
+            pool = np.resize(pool, sampling.num_points)
         arrays = {"rows": sampling.inputs(sampling.table(cloud.take(pool), source), data_up_axis, source)}
         arrays |= {PART: cloud.attributes[PART][pool]} if with_parts else {}
         return [arrays | {"counts": np.array([len(pool)])}]

@@ -170,3 +170,12 @@ def test_real_layouts(real_data, folder, task, names, expected):
     assert len(found.names) == names and sizes(found) == expected
     assert all(len(found.read(shape)) > 2000 for shapes in found.splits.values() for shape in shapes[:4])
     assert np.isfinite(first(real_data / folder, "test", task=task)[1]).all()
+
+
+def test_a_stray_is_not_trained_on_and_leaves_the_batches_plain(tmp_path):
+    clouds = np.stack([sphere(64, seed) for seed in range(4)])
+    clouds[0, 5] = 50
+    with h5py.File(tmp_path / "train.h5", "w") as file:
+        file.update({"data": clouds, "label": [0, 0, 1, 1]})
+    points, _ = first(tmp_path, num_points=64, stretch=1)
+    assert points.shape == (32, 64, 3) and np.linalg.norm(points, axis=-1).min() > 0.5
