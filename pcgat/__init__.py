@@ -1,7 +1,7 @@
 """Point-cloud classification and part segmentation with an attention graph network."""
 
 from pcgat import data, io, layers, losses, metrics, settings
-from pcgat.api import evaluate, export, predict, predict_files, train
+from pcgat.api import embed, evaluate, export, predict, predict_files, train
 from pcgat.evaluation import Evaluation
 from pcgat.models.backbone import Backbone
 from pcgat.models.classifier import Classifier
@@ -29,6 +29,7 @@ __all__ = [
     "Progress",
     "WorkerLost",
     "data",
+    "embed",
     "evaluate",
     "export",
     "io",

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from pcgat.evaluation import Evaluation, score_split
 from pcgat.pipeline import LibraryPipeline
 from pcgat.settings import ClassificationSettings, EvaluationSettings
@@ -70,6 +72,28 @@ def predict(
     """
     network, task, settings = _prepare(model, category=category, up_axis=up_axis)
     return task.predict(LibraryPipeline(network, up_axis), *as_point_cloud(cloud, network), settings)
+
+
+def embed(model: ModelLike, cloud: Any, up_axis: str | None = None) -> np.ndarray:
+    """Returns a shape's feature vector, at unit length. Those of alike shapes have a product near 1.
+
+    It is the maximum of the backbone's features over the sampled points, `(width,)` float32. For example:
+
+        pcgat.embed("pcgat_modelnet10", "a.ply") @ pcgat.embed("pcgat_modelnet10", "b.ply")
+
+    Args:
+        model, cloud, up_axis: As for `predict`. The model must be a `Classifier` or `PartSegmenter`.
+    """
+    network = _prepare(model)[0]
+    if not hasattr(network, "backbone"):
+        raise InputError(f"A {type(network).__name__} has no backbone to take features from.")
+    network.check_built()
+    pipeline, (points, source) = LibraryPipeline(network, up_axis), as_point_cloud(cloud, network)
+    rows = pipeline.sample(pipeline.sampling.table(points, source), source)[2][: network.num_points]
+    padded = np.pad(rows, [(0, network.num_points - len(rows)), (0, 0)])[None]
+    features = network.backbone(padded, lengths=np.array([len(rows)], np.int32))[0, : len(rows)]
+    pooled = np.max(features, axis=0).astype(np.float32)
+    return pooled / np.linalg.norm(pooled)
 
 
 def predict_files(

@@ -61,15 +61,23 @@ class AugmentationSettings(Settings, command="train"):
     )
     mirror: bool = setting(False, "Flips each level axis half of the time.")
     jitter: float = setting(0.0, "Sigma of Gaussian noise, in cloud radii.")
+    one_sided_fraction: float = setting(
+        0.0, "Share of the clouds that keep only what one sensor would see.", most=1
+    )
+    cut_fraction: float = setting(
+        0.0, "Share of the clouds that lose up to half of their points to a plane.", most=1
+    )
+    clutter_fraction: float = setting(0.0, "Share of the clouds that gain a piece of floor or wall.", most=1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClassificationSettings(
     TrainingSettings, AugmentationSettings, SamplingSettings, HeadSettings, BackboneSettings, command="train"
 ):
-    """Classification and segmentation: the loss, and the paper's schedule."""
+    """Classification and segmentation: the loss, the split, and the paper's schedule."""
 
     label_smoothing: float = setting(0.0, "Share of the probability spread over all labels.", most=1)
+    train_on_all: bool = setting(False, "Trains on the validation shapes too. best/ is then the last epoch.")
     epochs: int = 250
     batch_size: int = 32
     learning_rate: float = 1e-3

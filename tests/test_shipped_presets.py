@@ -51,6 +51,15 @@ def test_the_classifier():
         )
 
 
+def test_alike_shapes_have_alike_vectors():
+    chair = gcnma.io.read(gcnma.SAMPLE).points[:, [0, 2, 1]]
+    clouds = [TABLES[0][0], TABLES[3][0], chair, chair[::20] * 100 + 1e6]
+    vectors = np.array([pcgat.embed("pcgat_modelnet10", cloud) for cloud in clouds])
+    products = vectors @ vectors.T
+    assert vectors.shape == (4, 512) and products.diagonal() == pytest.approx(1, abs=1e-5)
+    assert np.argsort(products)[:, -2].tolist() == [1, 0, 3, 2]
+
+
 def test_the_segmenter():
     names = np.array(pcgat.PartSegmenter.from_preset("pcgat_psb_parts").part_names)
     for points, box in TABLES:

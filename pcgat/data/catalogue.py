@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -72,6 +72,10 @@ class Catalogue:
             present = ", ".join(name for name in SPLITS if self.splits.get(name)) or "nothing"
             raise InputError(f"The data has no {split} shapes, only {present}.")
         return self.splits[split]
+
+    def with_all_for_training(self) -> "Catalogue":
+        """Returns a copy that trains on the validation shapes too."""
+        return replace(self, splits=self.splits | {TRAIN: self.shapes(TRAIN) + self.splits[VALIDATION]})
 
     def read(self, shape: Shape) -> PointCloud:
         """Returns a shape's cloud, having checked its parts."""

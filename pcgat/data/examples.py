@@ -10,6 +10,7 @@ import numpy as np
 from pcgat.conventions import NO_LABEL
 from pcgat.data.augmentation import augmented
 from pcgat.data.catalogue import PART, SPLITS, TRAIN, Catalogue
+from pcgat.data.scanning import clutter, seen_rows
 from pcgat.sampling import Sampling
 from pcgat.settings import AugmentationSettings, SamplingSettings
 from pointcore.data.batches import Examples
@@ -63,16 +64,23 @@ def examples(
     labels = np.array([shape.label for shape in shapes], np.int32)
 
     size = sampling.num_points
-    any_short = counts.min() < size
+    is_training, up = split == TRAIN, "xyz".index(sampling.up_axis)
+    loses_points = is_training and bool(augmentation.one_sided_fraction or augmentation.cut_fraction)
+    any_short = counts.min() < size or loses_points
 
     def make(number: int, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
-        count = counts[number]
-        pool = slice(starts[number], starts[number] + count)
-        drawn = (rng.permutation(count) if split == TRAIN else np.arange(count))[:size]
-        rows = stored["rows"][pool][drawn]
-        inputs = {
-            "points": _padded(augmented(rows, augmentation, sampling, rng) if split == TRAIN else rows, size)
-        }
+        pool = slice(starts[number], starts[number] + counts[number])
+        rows = stored["rows"][pool]
+        if is_training:
+            drawn = rng.permutation(seen_rows(rows[:, :3], up, augmentation, rng))[:size]
+            rows, others = rows[drawn], clutter(rows[drawn, :3], up, augmentation, rng)
+            # The clutter takes the last rows' places, and keeps their other channels.
+            drawn = drawn[: len(drawn) - len(others)]
+            rows[len(drawn) :, :3] = others
+            rows = augmented(rows, augmentation, sampling, rng)
+        else:
+            drawn, rows = np.arange(len(rows))[:size], rows[:size]
+        inputs = {"points": _padded(rows, size)}
         if any_short:
             inputs["lengths"] = np.array(len(rows), np.int32)
         if with_parts:

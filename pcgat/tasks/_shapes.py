@@ -70,6 +70,7 @@ class ShapeTask(Task):
         self, data: PathLike | None, settings: ClassificationSettings, parent: Any
     ) -> TrainingPlan:
         catalogue = self.catalogue(data)
+        catalogue = catalogue.with_all_for_training() if settings.train_on_all else catalogue
         settings = replace(settings, up_axis=settings.up_axis or catalogue.up_axis or "z")
         sampling = sampling_for(catalogue, settings, parent and parent.sampling)
         training, validation = (
@@ -88,7 +89,8 @@ class ShapeTask(Task):
             training,
             validation,
             _show,
-            metrics[0].name,
+            best_by=metrics[0].name,
+            best_is_last=settings.train_on_all,
         )
 
     def evaluate(self, model: ShapeModel, data: PathLike | None, settings: EvaluationSettings) -> Scores:

@@ -24,6 +24,7 @@ class TrainingPlan:
         metrics: For validation. They would slow each training step.
         show: From a batch's inputs, truths and outputs, gives clouds as `record_epoch` takes them.
         best_by: The metric whose highest validation value marks the best model. None is the lowest loss.
+        best_is_last: Validation is on shapes that were trained on, and so chooses nothing.
         unused: Settings that have no effect here, each with what it does not apply to.
     """
 
@@ -35,6 +36,7 @@ class TrainingPlan:
     validation: Examples
     show: Callable[[Any, np.ndarray, np.ndarray], Mapping[str, tuple[np.ndarray, np.ndarray]]]
     best_by: str | None = None
+    best_is_last: bool = False
     unused: Mapping[str, str] = field(default_factory=dict)
 
 

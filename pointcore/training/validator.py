@@ -41,7 +41,7 @@ class Validator:
         score = figures[self.plan.best_by] if self.plan.best_by else -figures["loss"]
         if not self.run.has_checkpoint():  # Results with no checkpoint beside them would stop a resumed run.
             self.run.save_checkpoint(self.model, progress)
-        if score >= progress.best_score:
+        if score >= progress.best_score or self.plan.best_is_last:
             progress.best_score = score
             self.save_best()
         by_split = {"train": {"loss": float(training_loss)}, "validation": figures}

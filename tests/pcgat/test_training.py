@@ -1,5 +1,7 @@
 import json
+import shutil
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -87,11 +89,24 @@ def test_the_papers_recipes_are_the_defaults(classified, recipe, points, tmp_pat
     )
     train.main([f"--recipe={recipe}", f"--data={classified[0]}", f"--run_dir={tmp_path}/a"])
     pcgat.train(tmp_path / "b", classified[0], recipe=recipe)
-    pcgat.train(tmp_path / "c", classified[0], seen[0][0].task)
+    pcgat.train(tmp_path / "c", classified[0], seen[0][0].task, train_on_all=True)
     assert len({(tmp_path / name / "flags.cfg").read_text() for name in "abc"}) == 1
     model, settings = seen[0]
     assert (settings.learning_rate, settings.batch_size, settings.epochs) == (1e-3, 32, 250)
     assert (model.k, model.num_points) == (20, points)
+
+
+def test_training_on_all_shapes_keeps_the_last_epoch(classified, tmp_path):
+    run = shutil.copytree(classified[1], tmp_path / "run")
+    (run / "flags.cfg").write_text(
+        (run / "flags.cfg").read_text().replace("train_on_all=false", "train_on_all=true")
+    )
+    with h5py.File(run / "last" / "weights.h5", "r+") as file:
+        file["progress/best_score"][()] = 2
+    train.main([f"--flagfile={run}/flags.cfg", f"--run_dir={run}", "--epochs=3"])
+    best, last = (pcgat.Classifier.from_preset(run / name).fingerprint() for name in ("best", "last"))
+    assert best == last != pcgat.Classifier.from_preset(classified[1] / "last").fingerprint()
+    assert len(pcgat.data.describe(classified[0]).with_all_for_training().shapes("train")) == 16
 
 
 def test_dropout_follows_from_the_seed_and_the_step():
