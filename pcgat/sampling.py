@@ -12,7 +12,7 @@ from pcgat.conventions import upright_order
 from pcgat.settings import UP_AXES, SamplingSettings
 from pointcore.geometry.arrays import NUMPY
 from pointcore.geometry.clouds import normalised
-from pointcore.geometry.scans import DETACHED, NEIGHBOURS, are_strays, radii_among, valid_rows
+from pointcore.geometry.scans import NEIGHBOURS, are_strays, radii_among, valid_rows
 from pointcore.io.cloud import PointCloud
 from pointcore.io.names import COLOUR, NORMAL, find, meaning
 from pointcore.messages.errors import InputError
@@ -23,6 +23,8 @@ MIN_POINTS = 8
 CANDIDATES = 8
 # This many of those tell a cloud's usual density.
 USUAL_SAMPLE = 64
+# A cloud is tested for strays if a point's neighbourhood is this many times the usual size.
+SUSPECT = 3
 PRIME = 2**31 - 1
 
 
@@ -74,15 +76,14 @@ class Sampling(SamplingSettings):
             distinct,
         )
         points = xp.take(points, distinct)
-        candidates = _shuffled(xp.arange(xp.count(distinct)), xp)[
-            : CANDIDATES * self.num_points * self.oversampling
-        ]
-        pool = self._thinned(points, candidates, xp)
-        pool = xp.cond(
-            xp.count(pool) > NEIGHBOURS,
-            lambda: self._without_strays(points, candidates, pool, xp),
-            lambda: pool,
+        candidates = _shuffled(xp.arange(xp.count(distinct)), xp)[: CANDIDATES * self._pool_size]
+        picks = self._thinned(points, candidates, xp)
+        candidates, picks = xp.cond(
+            xp.count(picks) > NEIGHBOURS,
+            lambda: self._without_strays(points, candidates, picks, xp),
+            lambda: (candidates, picks),
         )
+        pool = xp.cond(xp.count(picks) < xp.count(candidates), lambda: _shuffled(picks, xp), lambda: picks)
         return valid, xp.take(distinct, pool)
 
     def inputs(self, rows: Any, up_axis: str, source: str, xp: Any = NUMPY) -> Any:
@@ -106,33 +107,43 @@ class Sampling(SamplingSettings):
             parts[1:4] = [normals / xp.maximum(xp.norm(normals), 1e-12)[:, None]]
         return xp.cast(xp.concatenate(parts, 1), "float32")
 
+    @property
+    def _pool_size(self) -> int:
+        return self.num_points * self.oversampling
+
     def _thinned(self, points: Any, rows: Any, xp: Any) -> Any:
-        size = self.num_points * self.oversampling
+        """Returns the rows that farthest-point sampling picks, in its order, or all if they are few."""
 
         def farthest() -> Any:
-            return _shuffled(xp.take(rows, xp.farthest_points(xp.take(points, rows), size)), xp)
+            return xp.take(rows, xp.farthest_points(xp.take(points, rows), self._pool_size))
 
-        return xp.cond(xp.count(rows) > size, farthest, lambda: rows)
+        return xp.cond(xp.count(rows) > self._pool_size, farthest, lambda: rows)
 
-    def _without_strays(self, points: Any, candidates: Any, pool: Any, xp: Any) -> Any:
-        """Farthest-point sampling picks every stray that matters, so only its picks need the test."""
-        cloud, picks = xp.take(points, candidates), xp.take(points, pool)
-        radii = radii_among(cloud, xp.concatenate([cloud[:USUAL_SAMPLE], picks], 0), xp)
-        usual, own = xp.median(radii[: -xp.count(pool)]), radii[-xp.count(pool) :]
+    def _without_strays(self, points: Any, candidates: Any, rows: Any, xp: Any) -> tuple[Any, Any]:
+        """Returns the candidates that are no strays, and the picks among those.
 
-        def tested() -> Any:
-            return are_strays(picks, own, xp.nearest(picks, picks, NEIGHBOURS + 1)[1][:, 1:], usual, xp)
+        Farthest-point sampling picks every stray that matters, so only its picks need the test. It picks
+        them early, so a look at its first picks spares a clean cloud the rest.
+        """
+        cloud, picks = xp.take(points, candidates), xp.take(points, rows)
+        early = xp.where(
+            xp.count(rows) < xp.count(candidates), xp.count(rows) // CANDIDATES + 1, xp.count(rows)
+        )
+        radii = radii_among(cloud, xp.concatenate([cloud[:USUAL_SAMPLE], picks[:early]], 0), xp)
+        usual = xp.median(radii[:-early])
 
-        # A cloud as even as this has none, which spares most clouds the second search.
-        strays = xp.cond(xp.max(radii) > DETACHED * xp.min(radii), tested, lambda: own < 0)
+        def tested() -> tuple[Any, Any]:
+            neighbours = xp.nearest(picks, picks, NEIGHBOURS + 1)[1][:, 1:]
+            strays = are_strays(picks, radii_among(cloud, picks, xp), neighbours, usual, xp)
+            return xp.cond(xp.any(strays), lambda: sample_again(strays), lambda: (candidates, rows))
 
-        def sample_again() -> Any:
+        def sample_again(strays: Any) -> tuple[Any, Any]:
             # Strays may come in small groups, of which one was picked.
             by_a_stray = xp.take(strays, xp.nearest(picks, cloud, 1)[1][:, 0])
-            kept = xp.sort(xp.take(candidates, xp.flatnonzero(~by_a_stray)))
-            return self._thinned(points, _shuffled(kept, xp), xp)
+            kept = _shuffled(xp.sort(xp.take(candidates, xp.flatnonzero(~by_a_stray))), xp)
+            return kept, self._thinned(points, kept, xp)
 
-        return xp.cond(xp.any(strays), sample_again, lambda: pool)
+        return xp.cond(xp.max(radii) > SUSPECT * usual, tested, lambda: (candidates, rows))
 
 
 def _shuffled(rows: Any, xp: Any) -> Any:

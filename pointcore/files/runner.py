@@ -69,7 +69,7 @@ def run_files(
         except InputError as error:
             if not root.is_dir():
                 raise
-            outcome = error
+            outcome = error if str(source) in str(error) else InputError(f"{source}: {error}")
         outcomes.append((targets.get(source, source), outcome))
         report(outcome)
     if output and not job.formats:

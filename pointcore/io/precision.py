@@ -33,10 +33,10 @@ def float32_error(stream: Stream) -> float | None:
     """
     points = stream.like.points
     largest = np.max(abs(points), axis=0, initial=0, where=np.isfinite(points))
-    reach = largest + stream.margin
-    if (reach >= np.finfo(np.float32).max).any():
+    farthest = largest + stream.margin
+    if (farthest >= np.finfo(np.float32).max).any():
         return None
-    if (np.spacing(reach.astype(np.float32)) > stream.resolution).any():
+    if (np.spacing(farthest.astype(np.float32)) > stream.resolution).any():
         return None
     worst = 0.0
     for start in range(0, len(points), ROWS_AT_A_TIME):
