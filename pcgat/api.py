@@ -84,14 +84,14 @@ def embed(model: ModelLike, cloud: Any, up_axis: str | None = None) -> np.ndarra
     Args:
         model, cloud, up_axis: As for `predict`. The model must be a `Classifier` or `PartSegmenter`.
     """
-    network = _prepare(model)[0]
+    network = resolve(model, tasks("predict"))
     if not hasattr(network, "backbone"):
         raise InputError(f"A {type(network).__name__} has no backbone to take features from.")
     network.check_built()
     pipeline, (points, source) = LibraryPipeline(network, up_axis), as_point_cloud(cloud, network)
     rows = pipeline.sample(pipeline.sampling.table(points, source), source)[2][: network.num_points]
-    padded = np.pad(rows, [(0, network.num_points - len(rows)), (0, 0)])[None]
-    features = network.backbone(padded, lengths=np.array([len(rows)], np.int32))[0, : len(rows)]
+    padded, count = pipeline.padded(rows[None])
+    features = network.backbone(padded, lengths=np.array([count], np.int32))[0, :count]
     pooled = np.max(features, axis=0).astype(np.float32)
     return pooled / np.linalg.norm(pooled)
 

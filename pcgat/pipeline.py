@@ -35,9 +35,12 @@ class Pipeline:
 
     def logits(self, clouds: Any, **others: Any) -> Any:
         """Runs the model on `(batch, count, channels)` samples, which share the other inputs."""
+        return self.xp.cast(self._run(*self.padded(clouds), others), "float64")
+
+    def padded(self, clouds: Any) -> tuple[Any, Any]:
+        """Returns `(batch, count, channels)` samples at the model's `num_points`, and that count."""
         count = self.xp.count(clouds[0])
-        padded = self.xp.pad(clouds, [[0, 0], [0, self.model.num_points - count], [0, 0]])
-        return self.xp.cast(self._run(padded, count, others), "float64")
+        return self.xp.pad(clouds, [[0, 0], [0, self.model.num_points - count], [0, 0]]), count
 
     def _run(self, clouds: Any, count: Any, others: dict[str, Any]) -> Any:
         raise NotImplementedError
@@ -76,6 +79,6 @@ class GraphPipeline(Pipeline):
     def example_clouds(self) -> list[np.ndarray]:
         """Returns a request with fewer points than the model reads, and one with more than its pool."""
         model, rng = self.model, np.random.default_rng(0)
-        counts = (max(model.num_points // 2, MIN_POINTS), model.num_points * model.oversampling + 100)
+        counts = (max(model.num_points // 2, MIN_POINTS), self.sampling.pool_size + 100)
         stretch = np.linspace(1, 3, model.channels, dtype=np.float32)
         return [rng.random((1, count, model.channels), np.float32) * stretch for count in counts]

@@ -13,7 +13,8 @@ from pcgat.settings import UP_AXES, SamplingSettings
 from pointcore.geometry.arrays import NUMPY
 from pointcore.geometry.clouds import normalised
 from pointcore.geometry.scans import NEIGHBOURS, are_strays, radii_among, valid_rows
-from pointcore.io.cloud import PointCloud
+from pointcore.io.cloud import PointCloud, is_text
+from pointcore.io.colours import white_of
 from pointcore.io.names import COLOUR, NORMAL, find, meaning
 from pointcore.messages.errors import InputError
 from pointcore.settings.fields import setting
@@ -44,11 +45,6 @@ class Sampling(SamplingSettings):
     def colour_channels(self) -> list[int]:
         return [3 + number for number, name in enumerate(self.attributes) if meaning(name) in COLOUR]
 
-    @staticmethod
-    def range_of(brightest: Any, xp: Any = NUMPY) -> Any:
-        """Files hold colours from 0 to 1, in 8 bits or in 16, whatever their type says."""
-        return xp.cast(xp.where(brightest > 255, 65535, xp.where(brightest > 1, 255, 1)), "float64")
-
     def table(self, cloud: PointCloud, source: str) -> np.ndarray:
         """Returns a cloud as `(N, channels)` float64 rows."""
         columns = []
@@ -57,7 +53,7 @@ class Sampling(SamplingSettings):
                 raise InputError(
                     f"{source} has no attribute {wanted!r}, only {', '.join(cloud.attributes) or 'x, y, z'}."
                 )
-            if cloud.attributes[name].dtype.kind not in "biuf":
+            if is_text(cloud.attributes[name]):
                 raise InputError(f"{source} has text for {wanted!r}, which must be numbers.")
             columns.append(cloud.attributes[name])
         return np.column_stack([cloud.points, *columns]) if columns else cloud.points
@@ -76,7 +72,7 @@ class Sampling(SamplingSettings):
             distinct,
         )
         points = xp.take(points, distinct)
-        candidates = _shuffled(xp.arange(xp.count(distinct)), xp)[: CANDIDATES * self._pool_size]
+        candidates = _shuffled(xp.arange(xp.count(distinct)), xp)[: CANDIDATES * self.pool_size]
         picks = self._thinned(points, candidates, xp)
         candidates, picks = xp.cond(
             xp.count(picks) > NEIGHBOURS,
@@ -94,10 +90,9 @@ class Sampling(SamplingSettings):
             columns[number] = xp.require(xp.all(xp.isfinite(columns[number])), message, columns[number])
         if self.colour_range and self.colour_channels:
             colours = xp.take(rows, self.colour_channels, 1)
-            factor = self.colour_range / self.range_of(xp.max(colours), xp)
-            factor = xp.where(
-                xp.min(colours) < 0, factor / factor, factor
-            )  # Then they follow no file's scale.
+            # Colours below 0 follow no file's scale, and stay as they are.
+            white = xp.where(xp.min(colours) < 0, self.colour_range, white_of(xp.max(colours), xp))
+            factor = self.colour_range / xp.cast(white, "float64")
             for number in self.colour_channels:
                 columns[number] = columns[number] * factor
         order = upright_order(up_axis, self.up_axis)
@@ -108,16 +103,16 @@ class Sampling(SamplingSettings):
         return xp.cast(xp.concatenate(parts, 1), "float32")
 
     @property
-    def _pool_size(self) -> int:
+    def pool_size(self) -> int:
         return self.num_points * self.oversampling
 
     def _thinned(self, points: Any, rows: Any, xp: Any) -> Any:
         """Returns the rows that farthest-point sampling picks, in its order, or all if they are few."""
 
         def farthest() -> Any:
-            return xp.take(rows, xp.farthest_points(xp.take(points, rows), self._pool_size))
+            return xp.take(rows, xp.farthest_points(xp.take(points, rows), self.pool_size))
 
-        return xp.cond(xp.count(rows) > self._pool_size, farthest, lambda: rows)
+        return xp.cond(xp.count(rows) > self.pool_size, farthest, lambda: rows)
 
     def _without_strays(self, points: Any, candidates: Any, rows: Any, xp: Any) -> tuple[Any, Any]:
         """Returns the candidates that are no strays, and the picks among those.

@@ -17,6 +17,7 @@ from pointcore.data.batches import Examples
 from pointcore.data.cache import cached
 from pointcore.files.atomic import PathLike
 from pointcore.geometry.clouds import distinct_rows
+from pointcore.io.colours import white_of
 
 
 def sampling_for(
@@ -29,7 +30,7 @@ def sampling_for(
     if sampling.colour_channels and not sampling.colour_range:
         first = next(shape for split in SPLITS for shape in catalogue.splits.get(split, ()))
         colours = sampling.table(catalogue.read(first), first.source)[:, sampling.colour_channels]
-        sampling = replace(sampling, colour_range=int(Sampling.range_of(np.nanmax(colours))))
+        sampling = replace(sampling, colour_range=int(white_of(np.nanmax(colours))))
     return sampling
 
 

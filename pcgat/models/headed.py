@@ -15,6 +15,7 @@ from pcgat.sampling import Sampling
 from pcgat.settings import BackboneSettings, HeadSettings
 from pointcore.backend import built, dropout, keras
 from pointcore.backend.private import local_value
+from pointcore.io.colours import white_of
 from pointcore.layers.base import sublayer
 from pointcore.messages.errors import whole_number
 
@@ -68,7 +69,7 @@ class HeadedModel(ShapeModel):
             return sampling
         mean, variance = map(local_value, (self.extra_norm.moving_mean, self.extra_norm.moving_variance))
         brightest = (mean + np.sqrt(variance))[np.subtract(sampling.colour_channels, 3)].max()
-        return replace(sampling, colour_range=int(Sampling.range_of(brightest / RANGE_MARGIN)))
+        return replace(sampling, colour_range=int(white_of(brightest / RANGE_MARGIN)))
 
     def create_head(self, channels: int, widths: tuple[int, ...], outputs: int) -> None:
         steps = enumerate(pairwise((channels, *widths)))

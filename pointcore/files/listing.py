@@ -48,18 +48,19 @@ def mirrored(
     return places
 
 
-def visible_folders(path: Path) -> list[Path]:
+def visible_folders(path: Path, above: Sequence[Path] = ()) -> list[Path]:
+    """Leaves out a link that leads back to this folder, or to one of the resolved folders `above` it."""
+    trail = (*above, path.resolve())
     folders = (child for child in path.iterdir() if child.is_dir() and not _hidden(child))
-    return sorted(child for child in folders if not path.resolve().is_relative_to(child.resolve()))
+    return sorted(
+        child for child in folders if not any(each.is_relative_to(child.resolve()) for each in trail)
+    )
 
 
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
-    """Follows links, except those that lead back to a folder that it is in."""
-    above = (*above, folder.resolve())
+def _walk(folder: Path, above: Sequence[Path] = ()) -> list[Path]:
     files = [child for child in folder.iterdir() if child.is_file() and not _hidden(child)]
-    for child in visible_folders(folder):
-        if not any(path.is_relative_to(child.resolve()) for path in above):
-            files += _walk(child, above)
+    for child in visible_folders(folder, above):
+        files += _walk(child, (*above, folder.resolve()))
     return files
 
 

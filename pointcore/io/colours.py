@@ -1,6 +1,7 @@
 """The depth of colours. Viewers take 8 bits a channel, and LAS 16."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +10,18 @@ from pointcore.io.names import COLOUR, subject
 CHANNELS = (*COLOUR, "alpha")
 
 
+def white_of(brightest: Any, xp: Any = np) -> Any:
+    """Returns the least of 1, 255 and 65,535 that holds a colour. `xp` may be a graph's operations."""
+    return xp.where(brightest > 255, 65535, xp.where(brightest > 1, 255, 1))
+
+
 def full_scale(channels: Sequence[np.ndarray]) -> int | None:
     """Returns the value of white, or None if these are no colours. A type does not tell: many LAS files
     keep 0 to 255 in their 16 bits."""
     if not all(((values >= 0) & (values <= 65535)).all() for values in channels):
         return None
     top = max(float(values.max(initial=0)) for values in channels)
-    if top <= 1 and all(values.dtype.kind == "f" for values in channels):
-        return 1
-    return 255 if top <= 255 else 65535
+    return max(int(white_of(top)), 1 if all(values.dtype.kind == "f" for values in channels) else 255)
 
 
 def to_8_bits(values: np.ndarray, scale: int) -> np.ndarray:

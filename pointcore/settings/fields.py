@@ -1,5 +1,6 @@
 """Typed settings. Each stands once, as a field with its default, help and limits."""
 
+import functools
 import math
 import os
 import types
@@ -68,7 +69,8 @@ class Settings:
         return [each.name for each in fields(cls)]
 
     @classmethod
-    def rules(cls) -> dict[str, Rule]:
+    @functools.cache
+    def rules(cls) -> Mapping[str, Rule]:
         declared = [each for base in cls.__mro__ if issubclass(base, Settings) for each in fields(base)]
         return {each.name: each.metadata["rule"] for each in reversed(declared) if each.metadata}
 
