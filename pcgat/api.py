@@ -7,10 +7,12 @@ import numpy as np
 
 from pcgat.evaluation import Evaluation, score_split
 from pcgat.pipeline import LibraryPipeline
+from pcgat.poses import posed
 from pcgat.settings import ClassificationSettings, EvaluationSettings
 from pcgat.tasks._shapes import FileResult, as_point_cloud
 from pcgat.tasks.classification import ClassPrediction
 from pcgat.tasks.segmentation import PartPrediction
+from pcgat.voting import vote_over_poses
 from pointcore.export import saved_model
 from pointcore.files.atomic import PathLike
 from pointcore.files.runner import run_files
@@ -38,7 +40,7 @@ def train(
 
     With no settings, the network and schedule are the paper's. For example:
 
-        pcgat.train("runs/a", "my_shapes", recipe="pcgat_modelnet10", epochs=100)
+        pcgat.train("runs/a", "my_shapes", recipe="pcgat_objects")
         pcgat.train("runs/b", "my_shapes", model=my_keras_model)
 
     Args:
@@ -61,14 +63,15 @@ def predict(
 
     No-return rows and strays do not reach the model. For example:
 
-        pcgat.predict("pcgat_modelnet10", "chair.off", up_axis="z").class_name
+        pcgat.predict("pcgat_objects", "chair.off").class_name
 
     Args:
         model: A `Classifier` or `PartSegmenter`, any Keras model that does the same job, a preset's name or
             folder, a run folder or a `.keras` file.
         cloud: An `(N, channels)` array, a `PointCloud`, or the path of a cloud or mesh.
         category: Name or number of the cloud's category, for a segmenter that knows several.
-        up_axis: "y" or "z": what is up in the cloud. None is the model's own `up_axis`.
+        up_axis: "y" or "z": what is up in the cloud. None is the model's own `up_axis`, or for a model
+            with `any_pose`, whichever way it finds.
     """
     network, task, settings = _prepare(model, category=category, up_axis=up_axis)
     return task.predict(LibraryPipeline(network, up_axis), *as_point_cloud(cloud, network), settings)
@@ -79,7 +82,7 @@ def embed(model: ModelLike, cloud: Any, up_axis: str | None = None) -> np.ndarra
 
     It is the maximum of the backbone's features over the sampled points, `(width,)` float32. For example:
 
-        pcgat.embed("pcgat_modelnet10", "a.ply") @ pcgat.embed("pcgat_modelnet10", "b.ply")
+        pcgat.embed("pcgat_objects", "a.ply") @ pcgat.embed("pcgat_objects", "b.ply")
 
     Args:
         model, cloud, up_axis: As for `predict`. The model must be a `Classifier` or `PartSegmenter`.
@@ -89,8 +92,10 @@ def embed(model: ModelLike, cloud: Any, up_axis: str | None = None) -> np.ndarra
         raise InputError(f"A {type(network).__name__} has no backbone to take features from.")
     network.check_built()
     pipeline, (points, source) = LibraryPipeline(network, up_axis), as_point_cloud(cloud, network)
-    rows = pipeline.sample(pipeline.sampling.table(points, source), source)[2][: network.num_points]
-    padded, count = pipeline.padded(rows[None])
+    rows = pipeline.sample(pipeline.sampling.table(points, source), source)[2]
+    if getattr(network, "any_pose", False):
+        rows = posed(rows, vote_over_poses(pipeline, rows).up, network.up_axis, network.attributes)
+    padded, count = pipeline.padded(rows[None, : network.num_points])
     features = network.backbone(padded, lengths=np.array([count], np.int32))[0, :count]
     pooled = np.max(features, axis=0).astype(np.float32)
     return pooled / np.linalg.norm(pooled)

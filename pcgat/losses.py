@@ -23,6 +23,7 @@ class CrossEntropy(Configurable, keras.losses.Loss):
     Args:
         label_smoothing: Share of the probability to spread over all the labels.
         category_parts: Keeps the softmax and the smoothing to the true category's own parts.
+        with_unknown: A cloud labelled −1 is of none of the classes. That answer's logit is fixed at 0.
     """
 
     def __init__(
@@ -30,16 +31,21 @@ class CrossEntropy(Configurable, keras.losses.Loss):
         label_smoothing: float = 0.0,
         category_parts: Sequence[Sequence[int]] | None = None,
         name: str = "cross_entropy",
+        with_unknown: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(name=name, **kwargs)
         self.label_smoothing = within("label_smoothing", label_smoothing, 0, 1)
         self.category_parts = as_category_parts(category_parts) if category_parts else None
+        self.with_unknown = with_unknown
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         logits = tf.cast(y_pred, tf.float32)
         logits = logits if logits.shape.rank == 3 else logits[:, None]
         labels = tf.reshape(tf.cast(y_true, tf.int32), tf.shape(logits)[:2])
+        if self.with_unknown:
+            labels = tf.where(labels == NO_LABEL, logits.shape[2], labels)
+            logits = tf.pad(logits, [[0, 0], [0, 0], [0, 1]])
         allowed = tf.ones_like(logits[:, 0], tf.bool)
         if self.category_parts:
             allowed = own_parts(categories_of(labels, self.category_parts), self.category_parts)

@@ -20,6 +20,7 @@ class Pipeline:
     Attributes:
         xp: The array operations that a task's own steps must use.
         up_axis: What is up in the clouds.
+        knows_up: That was given, and is not just the model's own.
     """
 
     xp: Any
@@ -27,6 +28,7 @@ class Pipeline:
     def __init__(self, model: ShapeModel, up_axis: str | None = None) -> None:
         self.model, self.sampling = model, model.sampling
         self.up_axis = UpAxisSettings(up_axis=up_axis).up_axis or model.up_axis
+        self.knows_up = up_axis is not None
 
     def sample(self, table: Any, source: str) -> tuple[Any, Any, Any]:
         """Returns an `(N, channels)` cloud's valid rows, its sampled rows, and those as the model's input."""

@@ -9,10 +9,24 @@ from pointcore.settings.files import FileSettings
 from pointcore.settings.training import TrainingSettings
 
 UP_AXES = ("y", "z")
+REVISION = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class BackboneSettings(Settings, command="train"):
+class RevisionSettings(Settings, command="train"):
+    """Classification and segmentation: stored models."""
+
+    revision: int = setting(
+        REVISION,
+        "Which reading of the paper's GAFM and EFFM. Models and runs stored without this have 1.",
+        least=1,
+        most=REVISION,
+        formerly=1,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackboneSettings(RevisionSettings, command="train"):
     """Classification and segmentation: the backbone. The defaults are the paper's."""
 
     k: int = setting(20, "Neighbours in the graph (Table 2).", least=1)
@@ -23,6 +37,7 @@ class BackboneSettings(Settings, command="train"):
     )
     linear_edges: bool = setting(False, "Departure: no activation on AGConv's edges.")
     align: bool = setting(False, "Departure: turns each cloud onto its principal axes.")
+    moments: bool = setting(False, "Departure: each point also gets the moments of the surface around it.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +75,9 @@ class AugmentationSettings(Settings, command="train"):
         "none", "Turns each cloud to any heading (up) or orientation (any).", choices=("none", "up", "any")
     )
     mirror: bool = setting(False, "Flips each level axis half of the time.")
+    warp: float = setting(0.0, "Bends each cloud smoothly, moving its points about this many radii.")
     jitter: float = setting(0.0, "Sigma of Gaussian noise, in cloud radii.")
+    jitter_fraction: float = setting(1.0, "Share of the clouds that get that noise.", most=1)
     one_sided_fraction: float = setting(
         0.0, "Share of the clouds that keep only what one sensor would see.", most=1
     )
@@ -71,20 +88,44 @@ class AugmentationSettings(Settings, command="train"):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassificationSettings(
+class ShapeSettings(
     TrainingSettings, AugmentationSettings, SamplingSettings, HeadSettings, BackboneSettings, command="train"
 ):
     """Classification and segmentation: the loss, the split, and the paper's schedule."""
 
     label_smoothing: float = setting(0.0, "Share of the probability spread over all labels.", most=1)
     train_on_all: bool = setting(False, "Trains on the validation shapes too. best/ is then the last epoch.")
+    fewest_points: int = setting(
+        0, "Trains on this many points a cloud, which is faster, until --mixed_epochs. 0 is --num_points."
+    )
+    mixed_epochs: int = setting(
+        1, "In so many last epochs, steps take turns at --num_points, half of it, and so on to the fewest."
+    )
     epochs: int = 250
     batch_size: int = 32
     learning_rate: float = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
-class SegmentationSettings(ClassificationSettings, command="train"):
+class PoseSettings(Settings, command="train"):
+    """Classification: objects as they come."""
+
+    any_pose: bool = setting(
+        False,
+        "Finds each object's up and heading by itself, and calls other kinds of object unknown. "
+        "The training shapes should be upright.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassificationSettings(ShapeSettings, PoseSettings, command="train"):
+    """Classification: rare classes."""
+
+    balance: bool = setting(False, "Draws each class equally often, and picks best/ by mean class accuracy.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentationSettings(ShapeSettings, command="train"):
     """Segmentation: the paper's point count."""
 
     num_points: int = 2048

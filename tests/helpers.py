@@ -133,6 +133,13 @@ def largest_tensor(function, *inputs):
 STRETCHES = {"$ball$": [1, 1, 1], "rod": [1, 0.1, 0.1], "disc": [1, 1, 0.1]}
 
 
+def boxes(*parts):
+    """Returns points on boxes of (centre, size), with y up, and the number of each point's box."""
+    meshes = [trimesh.creation.box(size).apply_translation(centre) for centre, size in parts]
+    points, faces = trimesh.sample.sample_surface(trimesh.util.concatenate(meshes), 4000, seed=0)
+    return points, faces // 12
+
+
 def write_shapes(root, names):
     for name in names:
         for number in range(10):

@@ -8,14 +8,7 @@ import gcnma
 import pcgat
 from gcnma.evaluation import score
 from pointcore.io.mesh import sample_mesh
-from tests.helpers import even
-
-
-def boxes(*parts):
-    """Returns points on boxes of (centre, size), with y up, and the number of each point's box."""
-    meshes = [trimesh.creation.box(size).apply_translation(centre) for centre, size in parts]
-    points, faces = trimesh.sample.sample_surface(trimesh.util.concatenate(meshes), 4000, seed=0)
-    return points, faces // 12
+from tests.helpers import boxes, even
 
 
 def table(width, depth, height):

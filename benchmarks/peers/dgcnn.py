@@ -1,6 +1,8 @@
 """DGCNN (Wang et al., 2019) as its paper prints it: plain Keras models, trained and scored by pcgat.
 
 python -m benchmarks.peers.dgcnn --recipe=pcgat_modelnet10 --k=10 --dropout=0.3 --data=PATH --run_dir=RUN
+
+It also takes the flags of tools.train, such as --epochs.
 """
 
 import argparse
@@ -10,6 +12,8 @@ from typing import Any
 import tensorflow as tf
 
 import pcgat
+from pointcore.settings.catalogue import flag_groups
+from pointcore.settings.flags import parse
 from tests.reference.ops import edge_features
 
 keras = tf.keras
@@ -118,17 +122,16 @@ def main() -> None:
     parser.add_argument("--task", default="classification", choices=["classification", "segmentation"])
     parser.add_argument("--k", type=int, default=20)
     parser.add_argument("--dropout", type=float, default=0.5)
-    parser.add_argument("--epochs", type=int)
-    flags = parser.parse_args()
+    flags, others = parser.parse_known_args()
     keras.utils.set_random_seed(0)
     found = pcgat.data.describe(flags.data, flags.task)
     if found.part_names:
         model = DGCNNSegmenter(len(found.part_names), len(found.names), flags.k, flags.dropout)
     else:
         model = DGCNN(len(found.names), flags.k, flags.dropout)
-    length = {"epochs": flags.epochs} if flags.epochs else {}
+    settings = parse(flag_groups("train"), others)
     report = functools.partial(print, flush=True)
-    pcgat.train(flags.run_dir, flags.data, flags.task, flags.recipe, model, report, **length)
+    pcgat.train(flags.run_dir, flags.data, flags.task, flags.recipe, model, report, **settings)
     print(pcgat.evaluate(flags.data, flags.run_dir).mean)
 
 

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from pcgat.data.catalogue import SPLIT_NAMES, TRAIN, Catalogue
 from pcgat.data.examples import examples, sampling_for
+from pcgat.data.pools import Pools
 from pcgat.settings import AugmentationSettings, SamplingSettings
 from pointcore.files.atomic import PathLike
 from pointcore.messages.errors import one_of
@@ -56,7 +57,8 @@ def load(
     up_axis = up_axis or catalogue.up_axis or "z"
     num_points = num_points or task_named(task).settings.num_points  # type: ignore[attr-defined]
     sampling = sampling_for(catalogue, SamplingSettings.pick(locals()))
-    found = examples(
-        catalogue, split, sampling, AugmentationSettings.exactly(settings, "a data set"), up_axis, cache_dir
-    )
-    return found.shuffled(batch_size, seed) if split == TRAIN else found.in_order(batch_size)
+    augmentation = AugmentationSettings.exactly(settings, "a data set")
+    pools = Pools(catalogue, split, sampling, up_axis, cache_dir)
+    if split == TRAIN:
+        return examples(pools, augmentation).shuffled(batch_size, seed)
+    return examples(pools, None).in_order(batch_size)

@@ -11,6 +11,9 @@ from pointcore.data import augmentation
 def augmented(
     rows: np.ndarray, settings: AugmentationSettings, sampling: Sampling, rng: np.random.Generator
 ) -> np.ndarray:
+    if settings.warp:
+        rows = np.column_stack([augmentation.warped(rng, rows[:, :3], settings.warp), rows[:, 3:]])
+        rows = rows.astype(np.float32)
     matrix = np.diag(settings.stretch ** rng.uniform(-1, 1, 3))
     if settings.mirror:
         matrix = matrix * [*rng.choice([-1, 1], 2), 1]
@@ -25,6 +28,6 @@ def augmented(
         matrix = matrix @ augmentation.random_rotation(rng)
     swap = upright(sampling.up_axis, "z")
     rows = transformed(rows, swap @ matrix @ swap, sampling.attributes)
-    if settings.jitter:
+    if settings.jitter and (settings.jitter_fraction == 1 or rng.random() < settings.jitter_fraction):
         rows[:, :3] = augmentation.jittered(rng, rows[:, :3], settings.jitter)
     return rows

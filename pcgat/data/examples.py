@@ -1,22 +1,18 @@
 """Turns a catalogue's shapes into batches."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import h5py
 import numpy as np
 
 from pcgat.conventions import NO_LABEL
 from pcgat.data.augmentation import augmented
-from pcgat.data.catalogue import PART, SPLITS, TRAIN, Catalogue
-from pcgat.data.scanning import clutter, seen_rows
+from pcgat.data.catalogue import SPLITS, Catalogue
+from pcgat.data.pools import Pools
+from pcgat.data.scanning import scanned
 from pcgat.sampling import Sampling
 from pcgat.settings import AugmentationSettings, SamplingSettings
 from pointcore.data.batches import Examples
-from pointcore.data.cache import cached
-from pointcore.files.atomic import PathLike
-from pointcore.geometry.clouds import distinct_rows
 from pointcore.io.colours import white_of
 
 
@@ -34,61 +30,49 @@ def sampling_for(
     return sampling
 
 
-def examples(
-    catalogue: Catalogue,
-    split: str,
-    sampling: Sampling,
-    augmentation: AugmentationSettings,
-    data_up_axis: str,
-    cache_dir: PathLike | None,
-) -> Examples:
-    """Samples each shape once into the cache. Training draws from that pool anew, and augments."""
-    shapes = catalogue.shapes(split)
-    with_parts = bool(catalogue.category_parts)
+def examples(pools: Pools, augmentation: AugmentationSettings | None) -> Examples:
+    """With augmentation, each example is drawn anew from its pool. Without, it is the pool's start."""
 
-    def prepare(number: int) -> Sequence[dict[str, np.ndarray]]:
-        cloud = catalogue.read(shapes[number])
-        source = shapes[number].source
-        valid, pool = sampling.pool(cloud.points, source)
-        if len(pool) < sampling.num_points <= len(distinct_rows(cloud.points[valid])[0]):
-            # Repeats take the place of strays, so that one such cloud does not make every batch a padded one.
-            pool = np.resize(pool, sampling.num_points)
-        arrays = {"rows": sampling.inputs(sampling.table(cloud.take(pool), source), data_up_axis, source)}
-        arrays |= {PART: cloud.attributes[PART][pool]} if with_parts else {}
-        return [arrays | {"counts": np.array([len(pool)])}]
+    def make(number: int, rng: np.random.Generator, size: int = pools.sampling.num_points) -> Any:
+        rows, sources = pools.rows(number), np.arange(min(size, pools.counts[number]))
+        if augmentation:
+            rows, sources = drawn(rows, size, pools.sampling, augmentation, rng)
+        if not pools.with_parts:
+            return class_inputs(rows, size, pools), pools.labels[number]
+        parts = np.where(sources < 0, NO_LABEL, pools.parts(number)[sources])
+        inputs = _inputs(rows, size, pools) | {"category": pools.labels[number]}
+        return inputs, _padded(parts, size, NO_LABEL)
 
-    settings = (split, sampling.cache_key(), data_up_axis, catalogue.part_names, len(shapes))
-    file = h5py.File(cached(settings, catalogue.files, len(shapes), prepare, cache_dir), "r")
-    stored = {key: file[key] for key in file}
-    counts = stored["counts"][:]
-    starts = np.cumsum(counts) - counts
-    labels = np.array([shape.label for shape in shapes], np.int32)
+    return Examples(len(pools.labels), make)
 
-    size = sampling.num_points
-    is_training, up = split == TRAIN, "xyz".index(sampling.up_axis)
-    loses_points = is_training and bool(augmentation.one_sided_fraction or augmentation.cut_fraction)
-    any_short = counts.min() < size or loses_points
 
-    def make(number: int, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
-        pool = slice(starts[number], starts[number] + counts[number])
-        rows = stored["rows"][pool]
-        if is_training:
-            drawn = rng.permutation(seen_rows(rows[:, :3], up, augmentation, rng))[:size]
-            rows, others = rows[drawn], clutter(rows[drawn, :3], up, augmentation, rng)
-            # The clutter takes the last rows' places, and keeps their other channels.
-            drawn = drawn[: len(drawn) - len(others)]
-            rows[len(drawn) :, :3] = others
-            rows = augmented(rows, augmentation, sampling, rng)
-        else:
-            drawn, rows = np.arange(len(rows))[:size], rows[:size]
-        inputs = {"points": _padded(rows, size)}
-        if any_short:
-            inputs["lengths"] = np.array(len(rows), np.int32)
-        if with_parts:
-            return inputs | {"category": labels[number]}, _padded(stored[PART][pool][drawn], size, NO_LABEL)
-        return inputs if any_short else inputs["points"], labels[number]
+def balanced(found: Examples, labels: np.ndarray) -> Examples:
+    """Returns examples in which the classes take turns, each with any of its shapes."""
+    members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
 
-    return Examples(len(shapes), make)
+    def make(number: int, rng: np.random.Generator, **size: int) -> Any:
+        return found.make(rng.choice(members[number % len(members)]), rng, **size)
+
+    return replace(found, make=make)
+
+
+def drawn(
+    pool: np.ndarray, size: int, sampling: Sampling, settings: AugmentationSettings, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns up to `size` augmented rows, and the pool's row behind each, or −1 for clutter."""
+    rows, sources = scanned(pool, size, "xyz".index(sampling.up_axis), settings, rng)
+    return augmented(rows, settings, sampling, rng), sources
+
+
+def class_inputs(rows: np.ndarray, size: int, pools: Pools) -> Any:
+    inputs = _inputs(rows, size, pools)
+    return inputs if pools.any_short else inputs["points"]
+
+
+def _inputs(rows: np.ndarray, size: int, pools: Pools) -> dict[str, np.ndarray]:
+    """Returns the first rows as "points", with their "lengths" if any of the pools needs padding."""
+    inputs = {"points": _padded(rows[:size], size)}
+    return inputs | ({"lengths": np.array(len(rows[:size]), np.int32)} if pools.any_short else {})
 
 
 def _padded(rows: np.ndarray, size: int, filler: int = 0) -> np.ndarray:

@@ -5,6 +5,7 @@ from scipy.spatial import ConvexHull
 
 from pcgat.sampling import MIN_POINTS
 from pcgat.settings import AugmentationSettings
+from pointcore.geometry.clouds import search_tree
 
 # A cut takes away up to this share of the points.
 MOST_CUT = 0.5
@@ -16,10 +17,38 @@ MIRROR = 30
 CLUTTER_SHARES = (0.03, 0.2)
 
 
-def seen_rows(
+def scanned(
+    pool: np.ndarray, size: int, up: int, settings: AugmentationSettings, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns up to `size` rows of a simulated scan, and the pool's row behind each, or −1 for clutter.
+
+    `up` is the number of the axis that points up.
+    """
+    sources = rng.permutation(_seen_rows(pool[:, :3], up, settings, rng))[:size]
+    rows = pool[sources]
+    # A real scan is dense, however little of a shape it holds.
+    if missing := min(size, len(pool)) - len(rows):
+        parents, points = _points_between(rows[:, :3], missing, rng)
+        sources = np.concatenate([sources, sources[parents]])
+        rows = np.vstack([rows, np.column_stack([points, rows[parents, 3:]])]).astype(pool.dtype)
+    if len(patch := _clutter(rows[:, :3], up, settings, rng)):
+        # The clutter takes the last rows' places, and keeps their other channels.
+        rows[-len(patch) :, :3], sources[-len(patch) :] = patch, -1
+    return rows, sources
+
+
+def _points_between(
+    points: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns some rows, and for each a new point up to halfway to one of its four nearest."""
+    parents = np.arange(count) % len(points)
+    nearest = search_tree(points).query(points, 5)[1][parents, rng.integers(1, 5, count)]
+    return parents, points[parents] + rng.uniform(0.35, 0.5, (count, 1)) * (points[nearest] - points[parents])
+
+
+def _seen_rows(
     points: np.ndarray, up: int, settings: AugmentationSettings, rng: np.random.Generator
 ) -> np.ndarray:
-    """Returns the rows that a simulated scan holds. `up` is the number of the axis that points up."""
     rows = np.arange(len(points))
     if settings.one_sided_fraction and rng.random() < settings.one_sided_fraction:
         elevation, heading = np.radians(rng.uniform(*ELEVATIONS)), rng.uniform(0, 2 * np.pi)
@@ -43,7 +72,7 @@ def visible_rows(points: np.ndarray, sensor: np.ndarray) -> np.ndarray:
     return corners[corners < len(points)]
 
 
-def clutter(
+def _clutter(
     points: np.ndarray, up: int, settings: AugmentationSettings, rng: np.random.Generator
 ) -> np.ndarray:
     """Returns `(any, 3)` points of the floor under a shape, or of a wall beside it. There may be none."""

@@ -48,6 +48,6 @@ class Projection(Layer):
         shift: tf.Tensor | None = None,
         training: bool | None = None,
     ) -> tf.Tensor:
-        """`shift` is added to the linear map: the part of it that is the same for a whole cloud."""
+        """`shift` is added to the linear map: a part of it that the caller can compute more cheaply."""
         mapped = self.linear(features) if shift is None else self.linear(features) + shift
         return leaky_relu(normalise(self.norm, mapped, lengths, training))

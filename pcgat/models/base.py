@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from pcgat.calibration import Calibration
 from pcgat.parts import as_category_parts
 from pcgat.sampling import Sampling
+from pcgat.settings import PoseSettings
 from pointcore.io.names import NORMAL
 from pointcore.messages.errors import InputError, whole_number
 from pointcore.models.base import PresetModel
@@ -32,6 +34,10 @@ class ShapeModel(PresetModel):
         return Sampling.pick({name: getattr(self, name) for name in Sampling.names()})
 
     @property
+    def needs_up_axis(self) -> bool:
+        return not self.align
+
+    @property
     def has_normals(self) -> bool:
         return tuple(self.attributes[:3]) == NORMAL
 
@@ -45,11 +51,20 @@ class ClassModel(ShapeModel):
     """Gives `(batch, num_classes)` logits."""
 
     task = "classification"
-    label_arguments = ("num_classes", "class_names")
+    calibrated_arguments = tuple(Calibration.names())
+    # A new head has not learned to tell upright objects from others, so it starts without `any_pose`.
+    label_arguments = ("num_classes", "class_names", "any_pose", *calibrated_arguments)
+    data_arguments = (*ShapeModel.data_arguments, "any_pose")
 
-    def keep_labels(self, num_classes: int, class_names: Sequence[str] | None) -> None:
-        self.num_classes = whole_number("num_classes", num_classes, 2)
-        self.class_names = _as_names("class_names", class_names, num_classes)
+    def keep_labels(self, arguments: Mapping[str, Any]) -> None:
+        self.num_classes = whole_number("num_classes", arguments["num_classes"], 2)
+        self.class_names = _as_names("class_names", arguments["class_names"], self.num_classes)
+        self.keep(PoseSettings, arguments)
+        self.keep(Calibration, arguments)
+
+    @property
+    def needs_up_axis(self) -> bool:
+        return super().needs_up_axis and not self.any_pose
 
 
 class PartModel(ShapeModel):

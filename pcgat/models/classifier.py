@@ -3,21 +3,22 @@ from typing import Any
 
 import tensorflow as tf
 
+from pcgat.calibration import Calibration
 from pcgat.models.base import ClassModel, unpack
 from pcgat.models.headed import HeadedModel
 from pcgat.sampling import Sampling
-from pcgat.settings import BackboneSettings, ClassificationSettings, HeadSettings
+from pcgat.settings import BackboneSettings, ClassificationSettings, HeadSettings, PoseSettings
 from pointcore.backend import register
 from pointcore.ops.padding import max_over_points
 from pointcore.settings.signatures import documents
 
 PAPER = ClassificationSettings()
-# With the backbone's widths, this meets the paper's Table 5: 1.97 M parameters and 57% of DGCNN's operations.
-HEAD = (1024, 1024)
+# By revision. With the backbone's widths, this gives the 1.97 M parameters of the paper's Table 5.
+HEADS = {1: (1024, 1024), 2: (1024, 960)}
 
 
 @register
-@documents(BackboneSettings, HeadSettings, Sampling)
+@documents(BackboneSettings, HeadSettings, Sampling, PoseSettings, Calibration)
 class Classifier(ClassModel, HeadedModel):
     """Classifies shapes (Figure 1a). With `num_classes` alone, the network of the paper.
 
@@ -59,22 +60,27 @@ class Classifier(ClassModel, HeadedModel):
         dynamic_graph: bool = PAPER.dynamic_graph,
         linear_edges: bool = PAPER.linear_edges,
         align: bool = PAPER.align,
+        moments: bool = PAPER.moments,
+        revision: int = PAPER.revision,
         channels: int | None = None,
         attributes: Sequence[str] = PAPER.attributes,
         num_points: int = PAPER.num_points,
         oversampling: int = PAPER.oversampling,
         up_axis: str = Sampling.up_axis,
         colour_range: int | None = None,
+        any_pose: bool = PAPER.any_pose,
+        temperature: float = Calibration.temperature,
+        unknown_below: float | None = Calibration.unknown_below,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.keep_labels(num_classes, class_names)
+        self.keep_labels(locals())
         self.assemble(locals())
 
     def create_layers(self) -> None:
         self.first, *self.convolutions = self.backbone.convolutions
         self.fusions, self.last_fusion = list(self.backbone.fusions), self.backbone.last_fusion
-        self.create_head(self.backbone.width, HEAD, self.num_classes)
+        self.create_head(self.backbone.width, HEADS[self.revision], self.num_classes)
 
     def call(
         self,

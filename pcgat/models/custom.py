@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from pcgat.calibration import Calibration
 from pcgat.models.base import ClassModel, PartModel, ShapeModel, unpack
 from pcgat.models.standardising import standardise
 from pcgat.sampling import Sampling
-from pcgat.settings import BackboneSettings, SegmentationSettings
+from pcgat.settings import BackboneSettings, PoseSettings, SegmentationSettings
 from pointcore.backend import register
 from pointcore.messages.errors import InputError
 from pointcore.models.custom import CustomModel, repeat_rows
@@ -43,7 +44,8 @@ class CustomShapeModel(CustomModel, ShapeModel):
         return output.shape
 
     def fixed_arguments(self) -> dict[str, Any]:
-        return super().fixed_arguments() | ({"num_points": self.num_points} if self.input_sizes()[0] else {})
+        counts = {"num_points": self.num_points, "fewest_points": 0}
+        return super().fixed_arguments() | (counts if self.input_sizes()[0] else {})
 
     def call(self, inputs: Any, lengths: tf.Tensor | None = None, training: bool | None = None) -> tf.Tensor:
         cloud, lengths = unpack(inputs, lengths)
@@ -59,7 +61,7 @@ class CustomShapeModel(CustomModel, ShapeModel):
 
 
 @register
-@documents(Sampling, BackboneSettings)
+@documents(Sampling, BackboneSettings, PoseSettings, Calibration)
 class CustomClassifier(CustomShapeModel, ClassModel):
     """Makes any Keras model from `(batch, N, channels)` to `(batch, classes)` a classifier.
 
@@ -73,6 +75,7 @@ class CustomClassifier(CustomShapeModel, ClassModel):
         {settings}
     """
 
+    data_arguments = (*ClassModel.data_arguments, "align")
     contract = "A classifier must map (batch, N, channels) to (batch, classes)"
 
     def __init__(
@@ -87,6 +90,9 @@ class CustomClassifier(CustomShapeModel, ClassModel):
         up_axis: str = Sampling.up_axis,
         colour_range: int | None = None,
         align: bool = BackboneSettings.align,
+        any_pose: bool = PoseSettings.any_pose,
+        temperature: float = Calibration.temperature,
+        unknown_below: float | None = Calibration.unknown_below,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -95,7 +101,7 @@ class CustomClassifier(CustomShapeModel, ClassModel):
             raise self.breach(
                 f"it gave {shape} for one cloud" + f" of {num_classes} classes" * bool(num_classes)
             )
-        self.keep_labels(shape[-1], class_names)
+        self.keep_labels(locals() | {"num_classes": shape[-1]})
 
 
 @register

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from pcgat.layers.projection import Projection
+from pcgat.layers.revision import Revised
 from pcgat.models.backbone import Backbone
 from pcgat.models.base import ShapeModel
 from pcgat.sampling import Sampling
@@ -23,7 +24,7 @@ from pointcore.messages.errors import whole_number
 RANGE_MARGIN = 2
 
 
-class HeadedModel(ShapeModel):
+class HeadedModel(Revised, ShapeModel):
     """A head on a backbone.
 
     Attributes:
@@ -53,7 +54,7 @@ class HeadedModel(ShapeModel):
         if self.built:
             return
         built(self.backbone, input_shape["points"] if isinstance(input_shape, Mapping) else input_shape)
-        for name in ("channels", "extra_norm", "embed", "context"):
+        for name in ("channels", "extra_norm", "moment_norm", "embed", "context"):
             setattr(self, name, getattr(self.backbone, name))
         self.create_layers()
         self.built = True

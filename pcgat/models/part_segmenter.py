@@ -16,7 +16,6 @@ from pointcore.settings.signatures import documents
 
 PAPER = SegmentationSettings()
 CONVOLUTIONS = (64, 64, 64)
-FUSION = 128
 HEAD = (256, 128)
 
 
@@ -66,6 +65,8 @@ class PartSegmenter(PartModel, HeadedModel):
         dynamic_graph: bool = PAPER.dynamic_graph,
         linear_edges: bool = PAPER.linear_edges,
         align: bool = PAPER.align,
+        moments: bool = PAPER.moments,
+        revision: int = PAPER.revision,
         channels: int | None = None,
         attributes: Sequence[str] = PAPER.attributes,
         num_points: int = PAPER.num_points,
@@ -76,7 +77,7 @@ class PartSegmenter(PartModel, HeadedModel):
     ) -> None:
         super().__init__(**kwargs)
         self.keep_labels(locals())
-        self.assemble(locals(), convolution_units=CONVOLUTIONS, fusion_units=(), last_fusion_units=FUSION)
+        self.assemble(locals(), convolution_units=CONVOLUTIONS, fuses_each=False)
 
     def create_layers(self) -> None:
         self.convolutions, self.fusion = list(self.backbone.convolutions), self.backbone.last_fusion

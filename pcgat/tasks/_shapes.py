@@ -1,5 +1,6 @@
 """What the tasks on single shapes share: their data, training, scoring and work on files."""
 
+import functools
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -12,11 +13,13 @@ from pcgat import losses
 from pcgat.conventions import upright
 from pcgat.data.catalogue import TRAIN, VALIDATION, Catalogue, Shape
 from pcgat.data.examples import examples, sampling_for
+from pcgat.data.pools import Pools
 from pcgat.evaluation import score_split
 from pcgat.metrics import GroupedMean
 from pcgat.models.base import ShapeModel, unpack
 from pcgat.pipeline import LibraryPipeline
-from pcgat.settings import ClassificationSettings, ClassPredictionSettings, EvaluationSettings
+from pcgat.poses import axes_around
+from pcgat.settings import ClassPredictionSettings, EvaluationSettings, ShapeSettings
 from pointcore.files import atomic, outputs
 from pointcore.files.atomic import PathLike
 from pointcore.files.jobs import FileJob, FileReport
@@ -66,32 +69,36 @@ class ShapeTask(Task):
         """Returns a shape's labels, as the model numbers them. `group` is its class or category."""
         raise NotImplementedError
 
-    def plan_training(
-        self, data: PathLike | None, settings: ClassificationSettings, parent: Any
-    ) -> TrainingPlan:
+    def plan_training(self, data: PathLike | None, settings: ShapeSettings, parent: Any) -> TrainingPlan:
         catalogue = self.catalogue(data)
         catalogue = catalogue.with_all_for_training() if settings.train_on_all else catalogue
         settings = replace(settings, up_axis=settings.up_axis or catalogue.up_axis or "z")
         sampling = sampling_for(catalogue, settings, parent and parent.sampling)
         training, validation = (
-            examples(catalogue, split, sampling, settings, str(settings.up_axis), settings.cache_dir)
+            Pools(catalogue, split, sampling, str(settings.up_axis), settings.cache_dir)
             for split in (TRAIN, VALIDATION)
         )
         labels = self.label_arguments(catalogue)
         loss = losses.CrossEntropy(settings.label_smoothing, catalogue.category_parts)
         metrics = self.metrics(labels, catalogue)
         channels = {"channels": 3 + len(sampling.attributes)}
-        return TrainingPlan(
+        plan = TrainingPlan(
             settings,
             labels | vars(sampling) | channels,
             loss,
             metrics,
-            training,
-            validation,
+            examples(training, settings),
+            examples(validation, None),
             _show,
             best_by=metrics[0].name,
             best_is_last=settings.train_on_all,
+            sizes_in=functools.partial(_sizes_in, settings),
         )
+        return self.adapted(plan, training, validation)
+
+    def adapted(self, plan: TrainingPlan, training: Pools, validation: Pools) -> TrainingPlan:
+        """Returns the plan with what the task's own settings change."""
+        return plan
 
     def evaluate(self, model: ShapeModel, data: PathLike | None, settings: EvaluationSettings) -> Scores:
         picture = settings.preview or atomic.unused_path("confusion", ".png")
@@ -109,16 +116,19 @@ class FileResult(FileReport):
     Attributes:
         shares: Each class's probability, or the share of the points in each part, largest first.
         assumed_up_axis: The model's own, if none was given and the answer depends on it.
+        is_unknown: The object seems to be of none of the classes.
     """
 
     SHOWN_CLASSES: ClassVar[int] = 3
 
     shares: dict[str, float]
     assumed_up_axis: str | None = None
+    is_unknown: bool = False
 
     def results(self) -> list[str]:
         shares = list(self.shares.items())[: None if self.output else self.SHOWN_CLASSES]
-        line = f"{self.input}: " + ", ".join(f"{name} {share:.1%}" for name, share in shares)
+        listed = ", ".join(f"{name} {share:.1%}" for name, share in shares)
+        line = f"{self.input}: " + (f"unknown (nearest: {listed})" if self.is_unknown else listed)
         line += f" (assuming --up_axis={self.assumed_up_axis})" if self.assumed_up_axis else ""
         return [line, f"Wrote {self.output.resolve()}"] if self.output else [line]
 
@@ -142,7 +152,7 @@ class ShapeJob(FileJob):
     def __call__(self, source: Path, target: Path | None) -> FileResult:
         cloud = read_cloud_or_mesh(source, self.settings.columns)
         prediction = self.task.predict(self.pipeline, cloud, str(source), self.settings)
-        is_assumed = self.settings.up_axis is None and not self.pipeline.model.align
+        is_assumed = self.settings.up_axis is None and self.pipeline.model.needs_up_axis
         assumed = self.pipeline.up_axis if is_assumed else None
         result = FileResult(
             input=source, output=target, notes=cloud.notes, shares={}, assumed_up_axis=assumed
@@ -152,10 +162,11 @@ class ShapeJob(FileJob):
     def finish(self, cloud: PointCloud, prediction: Any, result: FileResult) -> FileResult:
         raise NotImplementedError
 
-    def draw(self, cloud: PointCloud, labels: np.ndarray, names: Sequence[str]) -> None:
+    def draw(self, cloud: PointCloud, labels: np.ndarray, names: Sequence[str], up: Any = None) -> None:
         if self.settings.preview:
             rows = valid_rows(cloud.points)
-            points = cloud.points[rows] @ upright(self.pipeline.up_axis, "z")
+            turn = upright(self.pipeline.up_axis, "z") if up is None else axes_around(np.array(up)).T
+            points = cloud.points[rows] @ turn
             draw_labelled(self.settings.preview, points, labels[rows], list(names))
 
 
@@ -178,6 +189,15 @@ def mismatch(errors: np.ndarray) -> str | None:
         if errors.mean() < SERVED_TOLERANCE
         else f"its probabilities are {errors.mean():.2g} from the model's"
     )
+
+
+def _sizes_in(settings: ShapeSettings, epoch: int) -> list[int]:
+    """Returns the point counts that an epoch's steps take in turn."""
+    sizes = [settings.num_points]
+    fewest = max(settings.fewest_points or sizes[0], settings.k)
+    while sizes[-1] > fewest:
+        sizes.append(max(sizes[-1] // 2, fewest))
+    return sizes if epoch >= settings.epochs - settings.mixed_epochs else sizes[-1:]
 
 
 def _show(inputs: Any, labels: np.ndarray, logits: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:

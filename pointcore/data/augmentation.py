@@ -19,6 +19,12 @@ def jittered(rng: np.random.Generator, points: np.ndarray, sigma: float) -> np.n
     return points + sigma * rng.normal(size=points.shape).clip(-CLIP_SIGMAS, CLIP_SIGMAS)
 
 
+def warped(rng: np.random.Generator, points: np.ndarray, distance: float) -> np.ndarray:
+    """Moves a cloud of radius 1 by a sum of long waves, about `distance` along each axis."""
+    waves = np.sin(points @ rng.normal(0, 1.5, (3, 6)) + rng.uniform(0, 2 * np.pi, 6))
+    return points + waves @ rng.normal(0, distance / 3**0.5, (6, 3))
+
+
 def uneven_rows(rng: np.random.Generator, total: int, count: int, spread: float) -> np.ndarray:
     """Draws `count` distinct rows, under a bell curve `spread × total` wide around a random row."""
     log_weights = -0.5 * ((np.linspace(0, 1, total) - rng.uniform(0.1, 0.9)) / spread) ** 2

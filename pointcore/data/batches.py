@@ -2,9 +2,9 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,12 @@ class Examples:
         count: Number of examples.
         make: Returns an example's arrays from its number, using the given randomness alone. Each example
             has randomness of its own, so that a batch is the same however many devices share it.
+        sizes: Point counts that the steps of `from_step` take in turn. `make` then gets one as `size`.
     """
 
     count: int
-    make: Callable[[int, np.random.Generator], Any]
+    make: Callable[..., Any]
+    sizes: Sequence[int] = ()
 
     def steps_per_pass(self, batch_size: int) -> int:
         return -(-self.count // whole_number("batch_size", batch_size))
@@ -53,11 +55,14 @@ class Examples:
     ) -> tf.data.Dataset:
         """A stretch of the endless training stream: the `own` of each batch's `shares`."""
         size = batch_size // shares
-        share_at = self.training_batches(size, seed, self.count)
+        sized = [replace(self, make=functools.partial(self.make, size=points)) for points in self.sizes]
+        turns = [each.training_batches(size, seed, self.count) for each in sized or [self]]
         numbered = tf.data.Dataset.range(start, start + steps).flat_map(
             lambda step: tf.data.Dataset.range(step * shares + own.start, step * shares + own.stop)
         )
-        return _dataset(share_at, numbered, size)
+        return _dataset(
+            lambda share: turns[share // shares % len(turns)](share), numbered, size, len(turns) > 1
+        )
 
     def training_batches(self, batch_size: int, seed: int, lap_size: int) -> Callable[[int], Any]:
         """Returns the batch at any step of a stream that is shuffled anew every `lap_size` examples."""
@@ -92,19 +97,19 @@ def plain_data_errors() -> Iterator[None]:
 
 
 def _dataset(
-    batch_at: Callable[[int], Any], steps: tf.data.Dataset, size: int | None = None
+    batch_at: Callable[[int], Any], steps: tf.data.Dataset, size: int | None = None, any_points: bool = False
 ) -> tf.data.Dataset:
     # Not `from_generator`, which changes malloc's settings for the whole process and so slows XLA.
     example = batch_at(0)
     arrays = tf.nest.flatten(example)
+    shapes = [[size, *array.shape[1:]] for array in arrays]
+    if any_points:
+        shapes = [[size, None, *shape[2:]] if shape[1:] else shape for shape in shapes]
 
     def read(step: tf.Tensor) -> Any:
         dtypes = [array.dtype for array in arrays]
         tensors = tf.numpy_function(lambda step: tf.nest.flatten(batch_at(int(step))), [step], dtypes)
-        shaped = [
-            tf.ensure_shape(t, (size, *array.shape[1:])) for t, array in zip(tensors, arrays, strict=True)
-        ]
-        return tf.nest.pack_sequence_as(example, shaped)
+        return tf.nest.pack_sequence_as(example, list(map(tf.ensure_shape, tensors, shapes)))
 
     options = tf.data.Options()
     options.autotune.enabled = False  # An epoch's end would wait, up to a minute, for the tuner to wake.

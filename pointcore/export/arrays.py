@@ -11,12 +11,20 @@ from pointcore.ops.sampling import farthest_point_sample
 # The median of this many points is a centre that a stray cannot move.
 CENTRE_POINTS = 9
 SAME_IN_TENSORFLOW = {
-    **{name: getattr(tf, f"reduce_{name}") for name in ("all", "any", "max", "mean", "min", "sum")},
+    **{
+        name: getattr(tf, f"reduce_{name}")
+        for name in ("all", "any", "logsumexp", "max", "mean", "min", "sum")
+    },
     **{name: getattr(tf, name) for name in ("cast", "cond", "cumsum", "maximum", "minimum", "pad")},
-    **{name: getattr(tf, name) for name in ("reshape", "sort", "where")},
+    **{
+        name: getattr(tf, name)
+        for name in ("argmax", "exp", "reshape", "sort", "stack", "transpose", "where")
+    },
     "arange": tf.range,
     "concatenate": tf.concat,
+    "cross": tf.linalg.cross,
     "isfinite": tf.math.is_finite,
+    "log": tf.math.log,
     "require": require,
     "softmax": tf.nn.softmax,
 }
@@ -43,6 +51,10 @@ class _GraphArrays:
     @staticmethod
     def bincount(groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         return tf.math.unsorted_segment_sum(weights, groups, tf.size(groups))
+
+    @staticmethod
+    def histograms(numbers: tf.Tensor, bins: int) -> tf.Tensor:
+        return tf.math.bincount(numbers, minlength=bins, maxlength=bins, axis=-1)
 
     @staticmethod
     def argsort(values: tf.Tensor) -> tf.Tensor:

@@ -1,6 +1,6 @@
 """What a task does to one file, and what it says of that."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -39,7 +39,7 @@ class FileJob(Protocol):
 
     Attributes:
         ending: What an output's name gains by default, such as "_dense".
-        formats: The extensions that it can write. With none, `output` is a JSON file of every `summary`.
+        formats: The extensions that it can write. With none, `output` is a JSON file of the `summary`.
         report_type: What it returns.
     """
 
@@ -50,6 +50,6 @@ class FileJob(Protocol):
     def __call__(self, source: Path, target: Path | None) -> FileReport:
         """Does one file, and draws the preview if the settings name one."""
 
-    def summary(self, report: Any) -> Any:
-        """Returns a file's entry in the JSON output. Only a job with no `formats` needs this."""
-        return None
+    def summary(self, reports: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the JSON output, with an entry for each path under "files", for a job with no `formats`."""
+        return {}

@@ -73,9 +73,9 @@ def run_files(
         outcomes.append((targets.get(source, source), outcome))
         report(outcome)
     if output and not job.formats:
-        found = {str(path): job.summary(each) for path, each in outcomes if isinstance(each, FileReport)}
+        found = {str(path): each for path, each in outcomes if isinstance(each, FileReport)}
         if found:
-            atomic.write_json(output, {"format_version": 1, "files": found})
+            atomic.write_json(output, {"format_version": 1, **job.summary(found)})
     return outcomes
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from pointcore.geometry.clouds import distinct_rows, farthest_points, search_tree
 from pointcore.messages.errors import InputError
@@ -48,6 +48,16 @@ class _NumpyArrays:
     @staticmethod
     def softmax(logits: np.ndarray) -> np.ndarray:
         return softmax(logits, axis=-1)
+
+    @staticmethod
+    def logsumexp(logits: np.ndarray, axis: int) -> np.ndarray:
+        return logsumexp(logits, axis)
+
+    @staticmethod
+    def histograms(numbers: np.ndarray, bins: int) -> np.ndarray:
+        """Returns how often each number below `bins` occurs in each row."""
+        cells = numbers + bins * np.arange(len(numbers))[:, None]
+        return np.bincount(cells.ravel(), minlength=len(numbers) * bins).reshape(-1, bins)
 
     @staticmethod
     def singular_values(matrices: np.ndarray) -> np.ndarray:

@@ -36,6 +36,7 @@ class PresetModel(Configurable, keras.Model):
         label_arguments: The arguments that follow from a data set's labels.
         label_layers: The layers whose weights do.
         data_arguments: Those that describe its input and not its network, which training may set.
+        calibrated_arguments: Those that training sets after each epoch, from the validation answers.
         supports_xla: Whether XLA can compile it.
     """
 
@@ -44,6 +45,7 @@ class PresetModel(Configurable, keras.Model):
     label_arguments: ClassVar[tuple[str, ...]] = ()
     label_layers: ClassVar[tuple[str, ...]] = ()
     data_arguments: ClassVar[tuple[str, ...]] = ()
+    calibrated_arguments: ClassVar[tuple[str, ...]] = ()
     supports_xla = True
     built: bool
 
@@ -75,7 +77,7 @@ class PresetModel(Configurable, keras.Model):
         if new_head:
             arguments = {key: value for key, value in arguments.items() if key not in kind.label_arguments}
         with presets.blaming(folder / presets.CONFIG):
-            model = kind(**arguments | changes)
+            model = kind(**{**kind.former_arguments, **arguments, **changes})
         presets.restore(folder, "model", model.weights_by_name(new_head))
         return model
 

@@ -8,6 +8,18 @@ from pointcore.settings.fields import Settings
 
 
 class Configurable:
+    """A class whose config is its arguments.
+
+    Attributes:
+        former_arguments: The values of those that a stored config lacks, where not the defaults.
+    """
+
+    former_arguments: Mapping[str, Any] = {}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Any:
+        return super().from_config({**cls.former_arguments, **config})  # type: ignore[misc]
+
     @classmethod
     def argument_names(cls) -> list[str]:
         """Returns the named arguments of the constructor, and of those that it passes keywords to."""

@@ -26,6 +26,7 @@ class Rule:
         cached: The setting changes the data that is prepared into the cache.
         adjustable: It may change when a run resumes.
         recorded: It is written to a run's `flags.cfg`.
+        formerly: Its value in what was stored before the setting existed, where that is not the default.
     """
 
     help: str
@@ -35,10 +36,11 @@ class Rule:
     cached: bool = False
     adjustable: bool = False
     recorded: bool = True
+    formerly: Any = None
 
 
 def setting(default: Any, help: str, **rule: Any) -> Any:
-    """Declares a field. A new setting's default must keep the old behaviour, for the runs that lack it."""
+    """Declares a field. A new one's default, or else its `formerly`, must keep stored runs' behaviour."""
     return field(default=default, metadata={"rule": Rule(help, **rule)})
 
 
@@ -73,6 +75,10 @@ class Settings:
     def rules(cls) -> Mapping[str, Rule]:
         declared = [each for base in cls.__mro__ if issubclass(base, Settings) for each in fields(base)]
         return {each.name: each.metadata["rule"] for each in reversed(declared) if each.metadata}
+
+    @classmethod
+    def former_values(cls) -> dict[str, Any]:
+        return {name: rule.formerly for name, rule in cls.rules().items() if rule.formerly is not None}
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:

@@ -1,6 +1,6 @@
 """All that differs between tasks. The runners and the commands know a task through this alone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
@@ -26,6 +26,8 @@ class TrainingPlan:
         best_by: The metric whose highest validation value marks the best model. None is the lowest loss.
         best_is_last: Validation is on shapes that were trained on, and so chooses nothing.
         unused: Settings that have no effect here, each with what it does not apply to.
+        sizes_in: Gives the `sizes` of the training examples in an epoch, counted from 0.
+        calibrate: From all the validation truths and outputs, gives new values for the model's arguments.
     """
 
     settings: Any
@@ -38,6 +40,8 @@ class TrainingPlan:
     best_by: str | None = None
     best_is_last: bool = False
     unused: Mapping[str, str] = field(default_factory=dict)
+    sizes_in: Callable[[int], Sequence[int]] = lambda epoch: ()
+    calibrate: Callable[[np.ndarray, np.ndarray], Mapping[str, Any]] | None = None
 
 
 @dataclass

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
@@ -65,7 +66,8 @@ def fit(model: Any, plan: TrainingPlan, run: RunFolder, report: Callable[[str], 
             watcher = _StepWatcher(run, progress, bar, interrupted, settings, dropout_states(model))
             while progress.step < total:
                 remaining = steps - progress.step % steps
-                batches = _batches(plan.training, settings, progress.step, remaining)
+                examples = replace(plan.training, sizes=plan.sizes_in(progress.step // steps))
+                batches = _batches(examples, settings, progress.step, remaining)
                 fitted = model.fit(
                     batches, steps_per_epoch=remaining, callbacks=[watcher], shuffle=False, verbose=0
                 )

@@ -35,12 +35,13 @@ class Muon(keras.optimizers.Adam):
     Jordan et al., 2024. Steps are as large as Adam's usually are, so both take the same learning rate.
     """
 
-    NARROWEST = 8
+    # Beyond the widest, making a matrix orthogonal takes longer than the rest of a step.
+    NARROWEST, WIDEST = 8, 384
     ROUNDS, POLYNOMIAL = 5, (3.4445, -4.775, 2.0315)
     ADAM_STEP = 0.2
 
     def update_step(self, gradient: tf.Tensor, variable: Any, *rate: tf.Tensor) -> None:
-        if len(variable.shape) != 2 or min(variable.shape) < self.NARROWEST:
+        if len(variable.shape) != 2 or not self.NARROWEST <= min(variable.shape) <= self.WIDEST:
             super().update_step(gradient, variable, *rate)
             return
         momentum = momentum_of(self, variable)

@@ -100,8 +100,15 @@ class RunFolder:
             return Progress()
         presets.restore(self.last, "model", model.weights_by_name())
         presets.restore(self.last, "optimizer", optimizer_state(model))
+        stored = presets.read_config(self.last)[1]
+        for name in stored.keys() & model.calibrated_arguments:
+            setattr(model, name, stored[name])
         step, best_score = (presets.read_number(self.last, f"progress/{name}") for name in asdict(Progress()))
         return Progress(int(step), best_score if self.has_best() else -math.inf)
+
+    def stored_flags(self, kind: type[Settings]) -> dict[str, Any]:
+        """Returns the run's flags, with the former values of those that came later."""
+        return kind.former_values() | flags.read(flag_groups("train"), self.flags)
 
     def has_checkpoint(self) -> bool:
         return (self.last / presets.CONFIG).exists()
@@ -124,10 +131,7 @@ class RunFolder:
             raise InputError(f"{self.path} holds files and is not a run folder. Choose another `run_dir`.")
 
     def _check_same_run(self, values: Mapping[str, Any], kind: type[Settings], model: Any) -> None:
-        # A setting that the run does not list came later, and its default is what the run had.
-        stored = {each.name: each.default for each in fields(kind)} | flags.read(
-            flag_groups("train"), self.flags
-        )
+        stored = {each.name: each.default for each in fields(kind)} | self.stored_flags(kind)
         if (name := presets.read_config(self.last)[0]) != type(model).__name__:
             raise InputError(
                 f"{self.path} holds a run of a {name}. Choose another `run_dir`, or pass its `model`."

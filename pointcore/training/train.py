@@ -74,10 +74,13 @@ def train(
     refuse(sorted(foreign & given.keys()), f"a {kind.__name__}, whose network is its own")
     refuse([name for name in values if name not in task.settings.rules()], f"--task={task.name}")
     values = {name: value for name, value in values.items() if name not in foreign}
+    run = RunFolder(Path(run_dir))
+    if run.has_checkpoint() and run.flags.exists():  # The command that started it goes on working.
+        stored = run.stored_flags(task.settings)
+        values = {name: stored[name] for name in task.settings.former_values().keys() - foreign} | values
     settings = _settings(task, values, given, start, in_place=model is not None)
     flags.as_flag("data", data or "")  # A path that cannot be recorded is refused before any work.
     plan = task.plan_training(data, settings, start if init else None)
-    run = RunFolder(Path(run_dir))
     if not run.has_checkpoint():
         defaults = task.settings()
         for unused, subject in plan.unused.items():

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from pointcore.backend import keras
@@ -32,12 +33,17 @@ class Validator:
         metrics = [self.losses, *self.plan.metrics]
         for metric in metrics:
             metric.reset_state()
-        shown = None
+        shown, answers = None, []
         for inputs, truths in self.batches:
             batch = (inputs, truths, self.score(inputs, truths))
             shown = shown or tf.nest.map_structure(lambda tensor: tensor[:SHOWN_CLOUDS].numpy(), batch)
+            if self.plan.calibrate:
+                answers.append(batch[1:])
         figures = {metric.name: float(metric.result()) for metric in metrics}
         check_finite(figures["loss"], progress)
+        if self.plan.calibrate:
+            for name, value in self.plan.calibrate(*map(np.concatenate, zip(*answers, strict=True))).items():
+                setattr(self.model, name, value)
         score = figures[self.plan.best_by] if self.plan.best_by else -figures["loss"]
         if not self.run.has_checkpoint():  # Results with no checkpoint beside them would stop a resumed run.
             self.run.save_checkpoint(self.model, progress)

@@ -27,7 +27,7 @@ def inputs(points, **more):
 @pytest.fixture(scope="module", params=[Classifier, PartSegmenter])
 def model(request):
     keras.utils.set_random_seed(0)
-    return made(request.param)
+    return made(request.param, moments=request.param is PartSegmenter)
 
 
 def test_size_and_operations_are_those_of_table_5():
@@ -45,9 +45,23 @@ def test_size_and_operations_are_those_of_table_5():
     assert products / dgcnn == pytest.approx(0.57, abs=0.03)
 
 
+def test_each_fusion_projects_to_a_higher_dimension():
+    for backbone in (made(Classifier).backbone, made(PartSegmenter).backbone):
+        for fusion in (*backbone.fusions, backbone.last_fusion):
+            channels, units = fusion.project.linear.kernel.shape
+            assert units > channels
+
+
 @pytest.mark.parametrize(
     "options",
-    [{}, {"gafm": False}, {"effm": False}, {"gafm": False, "effm": False}, {"dynamic_graph": True}],
+    [
+        {},
+        {"gafm": False},
+        {"effm": False},
+        {"gafm": False, "effm": False},
+        {"dynamic_graph": True},
+        {"revision": 1},
+    ],
     ids=str,
 )
 def test_the_classifier_and_table_4_match_the_equations(options):
@@ -78,13 +92,13 @@ def test_padding_changes_nothing_under_xla(model):
 
 
 def test_padding_changes_no_batch_statistic_or_gradient():
-    model = made(PartSegmenter)
+    model = made(PartSegmenter, moments=True)
     batch, lengths = padded(POINTS, 30)
 
     def logits_and_gradients(**arguments):
         with tf.GradientTape() as tape:
             logits = model(inputs(**arguments), training=True)[:, :24]
-            total = tf.reduce_mean(logits**2)
+            total = tf.reduce_mean(logits**2) + sum(model.losses)
         return [logits, *tape.gradient(total, model.trainable_weights)]
 
     results = logits_and_gradients(points=batch, lengths=lengths), logits_and_gradients(points=POINTS)
@@ -113,7 +127,7 @@ def test_align_makes_orientation_irrelevant_for_points_and_normals():
 
 
 def test_features_and_mixed_precision(model):
-    mixed = made(type(model), dtype="mixed_bfloat16")
+    mixed = made(type(model), moments=model.moments, dtype="mixed_bfloat16")
     mixed.set_weights(model.get_weights())
     logits, features = mixed(inputs(POINTS), return_features=True)
     assert (logits.dtype, features.dtype, features.shape[:2]) == (tf.float32, tf.bfloat16, (3, 24))

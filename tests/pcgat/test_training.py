@@ -1,5 +1,7 @@
 import json
+import re
 import shutil
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -107,6 +109,32 @@ def test_training_on_all_shapes_keeps_the_last_epoch(classified, tmp_path):
     best, last = (pcgat.Classifier.from_preset(run / name).fingerprint() for name in ("best", "last"))
     assert best == last != pcgat.Classifier.from_preset(classified[1] / "last").fingerprint()
     assert len(pcgat.data.describe(classified[0]).with_all_for_training().shapes("train")) == 16
+
+
+def test_only_the_last_epochs_mix_point_counts(classified, tmp_path, monkeypatch):
+    plans = []
+    monkeypatch.setattr(loop, "fit", lambda model, plan, *_: plans.append(plan))
+    options = {"k": 4, "num_points": 50, "fewest_points": 16, "epochs": 5, "mixed_epochs": 2}
+    pcgat.train(tmp_path, classified[0], "segmentation", **options)
+
+    def counts(epoch, start):
+        batches = replace(plans[0].training, sizes=plans[0].sizes_in(epoch)).from_step(2, 0, start, 4)
+        return [(inputs["points"].shape[1], parts.shape[1]) for inputs, parts in batches]
+
+    assert counts(2, 0) == [(16, 16)] * 4
+    assert counts(3, 1) == [(25, 25), (16, 16), (50, 50), (25, 25)]
+
+
+def test_a_run_from_before_revisions_resumes_with_its_own_layers(classified, tmp_path, capsys):
+    arguments = ["--task=classification", f"--data={classified[0]}", f"--run_dir={tmp_path}", *SMALL]
+    arguments += ["--steps_per_epoch=1"]
+    train.main([*arguments, "--revision=1"])
+    for path in (tmp_path / "flags.cfg", *tmp_path.glob("*/config.json")):
+        lines = path.read_text().splitlines()
+        path.write_text("\n".join(line for line in lines if not re.match(r"\W*revision\b", line)))
+    assert pcgat.Classifier.from_preset(tmp_path).revision == 1
+    train.main([f"--flagfile={tmp_path}/flags.cfg", f"--run_dir={tmp_path}"])
+    assert "Resuming from step 2" in capsys.readouterr().out
 
 
 def test_dropout_follows_from_the_seed_and_the_step():

@@ -1,5 +1,6 @@
 """The second paper as printed. Each function borrows the weights of the layer that it is given."""
 
+import numpy as np
 import tensorflow as tf
 
 from tests.reference.ops import affine, edge_features, knn
@@ -27,24 +28,38 @@ def agconv(layer, x, neighbours, training):
 
 
 def global_weights(layer, points):
+    """Returns `(batch, heads, points, points)`."""
     d = tf.abs(points[:, :, None] - points[:, None])  # Eq 3.1
     normalised = tf.nn.softmax(d, axis=2) * points.shape[1]  # Eq 3.2
-    return tf.sigmoid(tf.tensordot(normalised, tf.convert_to_tensor(layer.kernel), 1) + layer.bias)  # Eq 3.3
+    logits = tf.einsum("bija,ha->bhij", normalised, tf.reshape(layer.kernel, [-1, 3]))
+    logits += tf.reshape(layer.bias, [-1, 1, 1])  # Eq 3.3
+    if layer.revision == 1:
+        return tf.sigmoid(logits)
+    return tf.sigmoid(8 * logits) / tf.reduce_sum(tf.sigmoid(8 * logits), -1, keepdims=True)
 
 
 def gafm(layer, x, neighbours, points, training):
     local = tf.reduce_max(tf.gather(x, neighbours, batch_dims=1), axis=2)
-    mixed = global_weights(layer, points) @ projection(layer.mlp, local, training) / points.shape[1]
-    return tf.concat([mixed, local], -1)  # Eq 3.4
+    weights, values = global_weights(layer, points), projection(layer.mlp, local, training)
+    shares = np.array_split(np.arange(layer.units), weights.shape[1])
+    mixed = tf.concat([weights[:, h] @ tf.gather(values, own, axis=2) for h, own in enumerate(shares)], -1)
+    return tf.concat([mixed / (points.shape[1] if layer.revision == 1 else 1), local], -1)  # Eq 3.4
+
+
+def error_of(layer, f_s, training):
+    """Eq 3.11."""
+    projected = projection(layer.project, f_s, training)
+    if layer.revision == 1:
+        return f_s - projection(layer.back_project, projected, training)
+    return f_s - affine(layer.back_project, projected)
 
 
 def effm(layer, maps, training):
     f_s = tf.concat(maps, -1)  # Eqs 3.9, 3.10
     if layer is None:
         return f_s
-    projected = projection(layer.project, f_s, training)
-    error = f_s - projection(layer.back_project, projected, training)  # Eq 3.11
-    return tf.concat([projected, projection(layer.project_error, error, training)], -1)  # Eq 3.12
+    error = projection(layer.project_error, error_of(layer, f_s, training), training)
+    return tf.concat([projection(layer.project, f_s, training), error], -1)  # Eq 3.12
 
 
 def begin(model, points, training):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.spatial import KDTree
 
 from pcgat import data, io
 from pcgat.data.scanning import visible_rows
@@ -39,10 +40,25 @@ def test_a_partial_scan_keeps_each_points_label(balls, setting, least, most):
     assert_array_equal(labels[clear], points[..., 0][clear] > 0)
 
 
-def test_a_scan_with_too_few_points_is_padded(balls):
-    inputs, _, labels = batch(balls, one_sided_fraction=1, num_points=600, oversampling=1)
-    assert inputs["lengths"].max() < 300
-    assert_array_equal((labels >= 0).sum(axis=1), inputs["lengths"])
+def test_a_scan_with_too_few_points_is_filled_in_on_its_surface(balls):
+    inputs, points, labels = batch(balls, one_sided_fraction=1, num_points=600, oversampling=1)
+    assert "lengths" not in inputs and (labels >= 0).all()
+    assert (
+        len(np.unique(points[0], axis=0)) == 600 and np.linalg.norm(points.mean(axis=1), axis=1).min() > 0.4
+    )
+    assert abs(np.linalg.norm(points, axis=-1) - 1).max() < 0.05
+
+
+def test_only_a_share_of_the_clouds_get_noise(balls):
+    _, points, _ = batch(balls, jitter=0.05, jitter_fraction=0.3)
+    assert 3 < (np.linalg.norm(points, axis=-1).std(axis=1) > 0.03).sum() < 16
+
+
+def test_a_warp_moves_neighbours_together(balls):
+    _, points, _ = batch(balls, warp=0.1, num_points=600, oversampling=1)
+    radii = np.linalg.norm(points[0], axis=1)
+    nearest = KDTree(points[0]).query(points[0], 2)[1][:, 1]
+    assert radii.std() > 0.03 and np.corrcoef(radii, radii[nearest])[0, 1] > 0.9
 
 
 @pytest.mark.parametrize(("up_axis", "up"), [("y", 1), ("z", 2)])

@@ -1,0 +1,43 @@
+"""Makes a classifier's probabilities and its "unknown" mean what they say, from its validation answers."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, logsumexp
+
+from pointcore.settings.fields import Settings, setting
+
+# Keeps the temperature near 1 unless many answers say otherwise.
+RESTRAINT = 2
+# This share of the validation shapes is called unknown.
+FALSE_UNKNOWNS = 0.03
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration(Settings):
+    """What training learns from validation, for a classifier with `any_pose`."""
+
+    temperature: float = setting(1.0, "`predict` divides the logits by this. Training sets it.", least=0.01)
+    unknown_below: float | None = setting(
+        None, 'The log odds of any class below which `predict` says "unknown". The same.', least=-math.inf
+    )
+
+
+def calibrated(labels: np.ndarray, logits: np.ndarray) -> dict[str, float]:
+    """Returns a classifier's `temperature` and `unknown_below`. Each class weighs the same in the first."""
+    count = len(labels)
+    weights = 1 / np.bincount(labels)[labels]
+
+    def loss(log_temperature: float) -> float:
+        right = log_softmax(logits / np.exp(log_temperature), axis=1)[np.arange(count), labels]
+        return RESTRAINT * log_temperature**2 - count * np.average(right, weights=weights)
+
+    odds = np.sort(logsumexp(logits, axis=1))
+    rank = int(FALSE_UNKNOWNS * (count + 1))
+    return {
+        "temperature": round(math.exp(minimize_scalar(loss, bounds=(-2, 2)).x), 3),
+        # Too few shapes cannot tell so small a share. Even odds are then the most that is asked.
+        "unknown_below": round(float(odds[rank - 1] if rank else min(odds[0], 0)), 3),
+    }
