@@ -11,8 +11,9 @@ from pointcore.settings.fields import Settings, setting
 
 # Keeps the temperature near 1 unless many answers say otherwise.
 RESTRAINT = 2
-# This share of the validation shapes is called unknown.
-FALSE_UNKNOWNS = 0.03
+# An object is unknown below odds of 3 to 1, unless that would take more than this share of the validation
+# scans, many of which are far harder than a whole shape.
+LEAST_ODDS, FALSE_UNKNOWNS = 3, 0.08
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,10 +35,8 @@ def calibrated(labels: np.ndarray, logits: np.ndarray) -> dict[str, float]:
         right = log_softmax(logits / np.exp(log_temperature), axis=1)[np.arange(count), labels]
         return RESTRAINT * log_temperature**2 - count * np.average(right, weights=weights)
 
-    odds = np.sort(logsumexp(logits, axis=1))
-    rank = int(FALSE_UNKNOWNS * (count + 1))
+    odds = np.quantile(logsumexp(logits, axis=1), FALSE_UNKNOWNS, method="lower")
     return {
         "temperature": round(math.exp(minimize_scalar(loss, bounds=(-2, 2)).x), 3),
-        # Too few shapes cannot tell so small a share. Even odds are then the most that is asked.
-        "unknown_below": round(float(odds[rank - 1] if rank else min(odds[0], 0)), 3),
+        "unknown_below": round(min(float(odds), math.log(LEAST_ODDS)), 3),
     }

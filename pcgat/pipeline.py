@@ -11,7 +11,7 @@ from pcgat.settings import UpAxisSettings
 from pointcore.export.arrays import GRAPH
 from pointcore.geometry.arrays import NUMPY
 from pointcore.messages.errors import InputError
-from pointcore.models.inference import infer
+from pointcore.models.inference import infer, uses_of
 
 
 class Pipeline:
@@ -49,7 +49,7 @@ class Pipeline:
 
 
 class LibraryPipeline(Pipeline):
-    """Runs in NumPy, on about `expected` clouds, one at a time."""
+    """Runs in NumPy, on about `expected` clouds, one at a time. A model that is much used is compiled."""
 
     WORTH_COMPILING = 30
     xp = NUMPY
@@ -58,12 +58,13 @@ class LibraryPipeline(Pipeline):
         if model.channels not in (None, 3 + len(model.attributes)):
             raise InputError("The model takes extra channels but has no `attributes` to name them.")
         super().__init__(model, up_axis)
-        self.jit_compile = expected >= self.WORTH_COMPILING
+        self.jit_compile = expected + next(uses_of(model)) >= self.WORTH_COMPILING
 
     def _run(self, clouds: np.ndarray, count: int, others: dict[str, Any]) -> np.ndarray:
-        lengths = None if count == self.model.num_points else np.array([count], np.int32)
-        others = {name: np.array([value], np.int32) for name, value in others.items()}
-        batches = ({"points": cloud[None], **others} for cloud in clouds)  # One shape, to compile once.
+        size = 1 if self.jit_compile else len(clouds)  # XLA would compile anew for each size.
+        lengths = None if count == self.model.num_points else np.full(size, count, np.int32)
+        others = {name: np.full(size, value, np.int32) for name, value in others.items()}
+        batches = ({"points": batch, **others} for batch in np.split(clouds, len(clouds) // size))
         return np.concatenate([infer(self.model, inputs, lengths, self.jit_compile) for inputs in batches])
 
 

@@ -13,21 +13,13 @@ import numpy as np
 from pcgat.conventions import upright_order
 from pointcore.geometry.arrays import NUMPY
 from pointcore.geometry.clouds import normalised
+from pointcore.geometry.vectors import spiral
 from pointcore.io.names import NORMAL
 
 BINS = 80
 HEADINGS = 30
-
-
-def _cap(count: int, angle: float) -> np.ndarray:
-    """Returns directions spread evenly within an angle of z, on a Fibonacci spiral."""
-    heights = 1 - (np.arange(count) + 0.5) / count * (1 - np.cos(angle))
-    turns, radii = np.arange(count) * np.pi * (3 - 5**0.5), np.sqrt(1 - heights**2)
-    return np.column_stack([radii * np.cos(turns), radii * np.sin(turns), heights])
-
-
 # The coarse directions are 7° apart, and the fine ones fill the gap around one of them.
-COARSE, FINE = _cap(400, np.pi / 2), _cap(30, np.radians(7))
+COARSE, FINE = spiral(400, np.pi / 2), spiral(30, np.radians(7))
 _ANGLES = np.arange(2 * HEADINGS) * np.pi / (2 * HEADINGS)
 LEVEL = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES])
 
@@ -56,6 +48,12 @@ def posed(rows: Any, up: Any, up_axis: str, attributes: Sequence[str], xp: Any =
     if tuple(attributes[:3]) == NORMAL:
         return xp.concatenate([rows[:, :3] @ turn, rows[:, 3:6] @ turn, rows[:, 6:]], 1)
     return xp.concatenate([rows[:, :3] @ turn, rows[:, 3:]], 1)
+
+
+def squareness(points: Any, up: Any, xp: Any = NUMPY) -> Any:
+    """Returns how sharply the faces lie along `up` and the best two axes at right angles to it."""
+    points = normalised(xp.cast(points, "float64"), xp)
+    return xp.cast(xp.sum(_sharpness(points, _squared(points, up, xp), BINS, xp)), "float64")
 
 
 def _squared(points: Any, last: Any, xp: Any) -> Any:

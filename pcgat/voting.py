@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcgat.pipeline import Pipeline
-from pcgat.poses import box_axes, posed
+from pcgat.poses import box_axes, posed, squareness
 
 # Beside an axis that is usually up: the weight of any direction, and what one gains by being near that axis.
 ANY_WAY, TILTED, TILT = 0.05, 0.5, np.radians(25)
+# A usual axis loses weight if the faces lie along it less than this sharply, beside the box axes.
+SQUARE = 0.8
 # At these log odds for a usual axis, the other poses are not tried.
 SURE = 3.0
 
@@ -36,18 +38,23 @@ def vote_over_poses(pipeline: Pipeline, rows: Any) -> Vote:
     xp, model = pipeline.xp, pipeline.model
     axes = [model.up_axis] if pipeline.knows_up else ["y", "z"]
     usual = xp.cast(np.eye(3)[["xyz".index(axis) for axis in axes]], "float64")
-    first = _logits(pipeline, rows, [usual[number] for number in range(len(axes))])
+    box = box_axes(rows[:, :3], xp)
+    fits = xp.stack([squareness(rows[:, :3], usual[number], xp) for number in range(len(axes))])
+    fits = xp.minimum(fits / (SQUARE * squareness(rows[:, :3], box[2], xp)), 1)
+    first, first_priors = (
+        _logits(pipeline, rows, [usual[number] for number in range(len(axes))]),
+        2 * xp.log(fits),
+    )
 
     def with_box_axes() -> Vote:
-        box = box_axes(rows[:, :3], xp)
         ups = xp.concatenate([box, -box], 0)
         nearness = xp.exp((xp.max(ups @ xp.transpose(usual), 1) - 1) * 2 / TILT**2)
-        more = _logits(pipeline, rows, [ups[number] for number in range(6)])
-        priors = xp.concatenate([0 * usual[:, 0], xp.log(ANY_WAY + TILTED * nearness)], 0)
-        return _outcome(xp.concatenate([first, more], 0), priors, xp.concatenate([usual, ups], 0), xp)
+        logits = xp.concatenate([first, _logits(pipeline, rows, [ups[number] for number in range(6)])], 0)
+        priors = xp.concatenate([first_priors, xp.log(ANY_WAY + TILTED * nearness)], 0)
+        return _outcome(logits, priors, xp.concatenate([usual, ups], 0), xp)
 
-    as_stored = _outcome(first, 0 * usual[:, 0], usual, xp)
-    return xp.cond(as_stored.odds > SURE, lambda: as_stored, with_box_axes)
+    is_sure = xp.max(xp.logsumexp(first, 1) + first_priors) > SURE
+    return xp.cond(is_sure, lambda: _outcome(first, first_priors, usual, xp), with_box_axes)
 
 
 def _logits(pipeline: Pipeline, rows: Any, ups: list[Any]) -> Any:

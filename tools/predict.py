@@ -16,7 +16,7 @@ class Flags(Settings):
     output: str | None = setting(
         None, "For classes, a JSON file. For parts, a file or folder; by default, a new NAME_parts here."
     )
-    model: str = setting("pcgat_modelnet10", cli.MODEL_HELP)
+    model: str = setting("pcgat_objects", cli.MODEL_HELP)
 
 
 def predict(given: cli.Given) -> None:

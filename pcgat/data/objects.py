@@ -11,16 +11,15 @@ from pcgat.data.catalogue import TRAIN
 from pcgat.data.examples import class_inputs, drawn
 from pcgat.data.pools import Pools
 from pcgat.poses import posed
-from pcgat.sampling import CANDIDATES
 from pcgat.settings import AugmentationSettings
 from pointcore.data.batches import Examples
 from pointcore.files.atomic import PathLike
 
 # Shares of the training examples that are of no class: other objects, and shapes that are not upright.
-OTHERS, FALLEN = 0.1, 0.2
+OTHERS, FALLEN = 0.15, 0.15
 # The up of a scan, or one that was estimated, is often a little off. This share is, by this sigma in radians.
 TILTED, TILT = 0.4, 0.1
-OTHER_COUNTS = (32, 2000)
+OTHER_COUNTS = (200, 2000)
 
 
 def upright_examples(pools: Pools, settings: AugmentationSettings) -> Examples:
@@ -36,7 +35,7 @@ def upright_examples(pools: Pools, settings: AugmentationSettings) -> Examples:
 def with_rejects(pools: Pools, settings: AugmentationSettings, cache_dir: PathLike | None) -> Examples:
     """For training: those, with other objects and fallen shapes among them."""
     upright, sampling = upright_examples(pools, settings), pools.sampling
-    catalogue = others.catalogue(np.clip(upright.count // 2, *OTHER_COUNTS), CANDIDATES * sampling.pool_size)
+    catalogue = others.catalogue(np.clip(upright.count // 2, *OTHER_COUNTS), 4 * sampling.pool_size)
     bare = replace(sampling, attributes=(), colour_range=None)
     other_pools = Pools(catalogue, TRAIN, bare, "z", cache_dir)
 
@@ -46,7 +45,8 @@ def with_rejects(pools: Pools, settings: AugmentationSettings, cache_dir: PathLi
             return upright.make(number, rng, size)
         rows, up = pools.rows(number), _true_up(pools)
         if chance < OTHERS:  # It takes the shape's count and other channels, so that those tell nothing.
-            rows[:, :3] = np.resize(other_pools.rows(rng.integers(len(other_pools.labels))), (len(rows), 3))
+            other = other_pools.rows(int(rng.integers(len(other_pools.labels))))
+            rows[:, :3] = other[np.arange(len(rows)) % len(other)] * 2 ** rng.uniform(-0.4, 0.4, 3)
         return _stood_on(_wrong_up(up, rng), rows, size, pools, settings, rng), np.int32(NO_LABEL)
 
     return replace(upright, make=make)

@@ -5,11 +5,12 @@ import tensorflow as tf
 
 from pcgat.layers import EFFM, GAFM, AGConv, moments
 from pcgat.layers.projection import Projection, batch_norm, normalise
+from pcgat.layers.revision import Revised
 from pcgat.models.standardising import standardise
 from pcgat.settings import BackboneSettings
 from pointcore.backend import built, register
 from pointcore.layers.base import Layer, channels_of, sublayer
-from pointcore.messages.errors import whole_number
+from pointcore.messages.errors import InputError, whole_number
 from pointcore.ops.neighbours import knn
 from pointcore.ops.tensors import as_cloud
 from pointcore.settings.signatures import documents
@@ -25,14 +26,16 @@ REVISION_1_FUSIONS = {"fusion_1": 48, "fusion_2": 64, "fusion_3": 96, "last_fusi
 
 @register
 @documents(BackboneSettings)
-class Backbone(Layer):
+class Backbone(Revised, Layer):
     """Gives each point of a shape its features: Figure 1 of the paper, up to the pooling.
 
     The paper gives no widths. The defaults are the classifier's, and meet its Table 5.
 
     Args:
         convolution_units: Width of each `AGConv`. None is the classifier's.
-        fuses_each: An `EFFM` follows each but the first (Figure 1a). Otherwise one fuses all (Figure 1b).
+        fusion_units: Of the `EFFM` after each but the first (Figure 1a), whose output is twice as wide. With
+            `()`, the last `EFFM` fuses all at once (Figure 1b). None projects to more than the input's width.
+        last_fusion_units: The same, for the `EFFM` that adds the global features.
         normals: Channels 3 to 5 are normals, which `align` turns with the points.
         {settings}
 
@@ -50,7 +53,8 @@ class Backbone(Layer):
     def __init__(
         self,
         convolution_units: Sequence[int] | None = None,
-        fuses_each: bool = True,
+        fusion_units: Sequence[int] | None = None,
+        last_fusion_units: int | None = None,
         *,
         normals: bool = False,
         k: int = PAPER.k,
@@ -66,16 +70,21 @@ class Backbone(Layer):
         super().__init__(**{**kwargs, "autocast": False})
         self.keep(BackboneSettings, locals())
         self.convolution_units = tuple(convolution_units or CONVOLUTIONS[self.revision])
-        self.fuses_each, self.normals = fuses_each, normals
+        self.fusion_units = None if fusion_units is None else tuple(fusion_units)
+        self.last_fusion_units, self.normals = last_fusion_units, normals
+        self.fuses_each = self.fusion_units != ()
+        if fusion_units and len(fusion_units) != len(self.convolution_units) - 1:
+            raise InputError(
+                "`fusion_units` must be empty, or have one entry fewer than `convolution_units`."
+            )
 
     def build(self, input_shape: Any) -> None:
         self.channels = channels = whole_number("channels", channels_of(input_shape, "points"), 3)
         # Colours may run to 65,535, and would drown the coordinates.
         self.extra_norm = batch_norm(self, channels - 3, "extra_norm") if channels > 3 else None
         self.moment_norm = batch_norm(self, moments.CHANNELS, "moment_norm") if self.moments else None
-        self.embed = sublayer(
-            self, Projection, channels + self.moments * moments.CHANNELS, EMBEDDING, name="embed"
-        )
+        channels += self.moments * moments.CHANNELS
+        self.embed = sublayer(self, Projection, channels, EMBEDDING, name="embed")
         options: dict[str, Any] = {"revision": self.revision, "name": "context"}
         self.context = sublayer(self, GAFM, EMBEDDING, EMBEDDING, **options) if self.gafm else None
         fusions: list[EFFM | None] = []
@@ -85,12 +94,13 @@ class Backbone(Layer):
             convolutions.append(sublayer(self, AGConv, widths[-1], units, **options))
             widths = [*widths, units] if number else [units]
             if number and self.fuses_each:
-                fusion, width = self._new_fusion(widths, GROWTH, f"fusion_{number}")
+                chosen = self.fusion_units[number - 1] if self.fusion_units else None
+                fusion, width = self._new_fusion(widths, chosen, GROWTH, f"fusion_{number}")
                 fusions, widths = [*fusions, fusion], [width]
         self.convolutions, self.fusions = convolutions, fusions
         widths += [2 * EMBEDDING] * self.gafm
         name = "last_fusion" if self.fuses_each else "fusion"
-        self.last_fusion, self.width = self._new_fusion(widths, LAST_GROWTH, name)
+        self.last_fusion, self.width = self._new_fusion(widths, self.last_fusion_units, LAST_GROWTH, name)
 
     def call(
         self, points: tf.Tensor, lengths: tf.Tensor | None = None, training: bool | None = None
@@ -103,9 +113,7 @@ class Backbone(Layer):
         if self.extra_norm is not None:
             inputs.append(normalise(self.extra_norm, extras, lengths, training))
         if self.moment_norm is not None:
-            inputs.append(
-                normalise(self.moment_norm, moments.local_moments(points, lengths), lengths, training)
-            )
+            inputs.append(normalise(self.moment_norm, moments.local_moments(points, lengths), **state))
         neighbours = knn(points, self.k, lengths=lengths)
         embedded = self.embed(tf.concat(inputs, axis=-1), **state)
         context = [self.context(embedded, neighbours, points=points, **state)] if self.context else []
@@ -118,11 +126,14 @@ class Backbone(Layer):
                 maps = [_fuse(self.fusions[number], maps, **state)]
         return _fuse(self.last_fusion, [*maps, *context], **state)
 
-    def _new_fusion(self, widths: list[int], growth: int, name: str) -> tuple[EFFM | None, int]:
+    def _new_fusion(
+        self, widths: list[int], chosen: int | None, growth: int, name: str
+    ) -> tuple[EFFM | None, int]:
         """Returns the layer for `_fuse`, and the width that it gives."""
         if not self.effm:
             return None, sum(widths)
-        units = (REVISION_1_FUSIONS[name],) * 2 if self.revision == 1 else (sum(widths) + growth, growth)
+        chosen = chosen or (REVISION_1_FUSIONS[name] if self.revision == 1 else None)
+        units = (chosen, chosen) if chosen else (sum(widths) + growth, growth)
         layer = EFFM(*units, revision=self.revision, name=name, dtype=self.dtype_policy)
         return built(layer, [(None, None, width) for width in widths]), sum(units)
 

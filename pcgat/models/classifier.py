@@ -25,7 +25,7 @@ class Classifier(ClassModel, HeadedModel):
     Yang, Wang, Wei and Yu, "A feature fusion-based attention graph convolutional network for 3D
     classification and segmentation", https://doi.org/10.3934/era.2023373.
 
-    `Classifier.from_preset("pcgat_modelnet10", num_classes=3)` puts a new head on a trained backbone.
+    `Classifier.from_preset("pcgat_objects", num_classes=3)` puts a new head on a trained backbone.
 
     Args:
         num_classes: Number of classes.

@@ -32,6 +32,7 @@ class HeadedModel(Revised, ShapeModel):
     """
 
     backbone: Backbone
+    parents_arguments = ("moments",)
 
     def assemble(self, arguments: Mapping[str, Any], **widths: Any) -> None:
         """Takes the constructor's arguments, and builds the model if they tell its channels."""

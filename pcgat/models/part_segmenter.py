@@ -77,7 +77,7 @@ class PartSegmenter(PartModel, HeadedModel):
     ) -> None:
         super().__init__(**kwargs)
         self.keep_labels(locals())
-        self.assemble(locals(), convolution_units=CONVOLUTIONS, fuses_each=False)
+        self.assemble(locals(), convolution_units=CONVOLUTIONS, fusion_units=())
 
     def create_layers(self) -> None:
         self.convolutions, self.fusion = list(self.backbone.convolutions), self.backbone.last_fusion

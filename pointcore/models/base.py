@@ -37,6 +37,7 @@ class PresetModel(Configurable, keras.Model):
         label_layers: The layers whose weights do.
         data_arguments: Those that describe its input and not its network, which training may set.
         calibrated_arguments: Those that training sets after each epoch, from the validation answers.
+        parents_arguments: Those that fine-tuning takes from the parent, whatever a recipe says.
         supports_xla: Whether XLA can compile it.
     """
 
@@ -46,6 +47,7 @@ class PresetModel(Configurable, keras.Model):
     label_layers: ClassVar[tuple[str, ...]] = ()
     data_arguments: ClassVar[tuple[str, ...]] = ()
     calibrated_arguments: ClassVar[tuple[str, ...]] = ()
+    parents_arguments: ClassVar[tuple[str, ...]] = ()
     supports_xla = True
     built: bool
 

@@ -66,18 +66,22 @@ def train(
         tasks = [task for task in tasks if task.name == one_of("task", name, [each.name for each in tasks])]
     if init and model is not None:
         raise InputError("Give `init` or `model`, not both. A recipe may hold an `init`.")
-    start = resolve(init or model, tasks, to_train=values) if init or model is not None else None
+    run = RunFolder(Path(run_dir))
+    # What `init` names may have changed since the run began, as a shipped preset does.
+    source = (run.last if run.has_checkpoint() else init) if init else model
+    start = None if source is None else resolve(source, tasks, to_train=values)
     task = next(task for task in tasks if start is None or task.name == start.task)
     kind = type(start) if start is not None else task.model
 
     foreign = set(task.model.argument_names()) - set(kind.argument_names())
     refuse(sorted(foreign & given.keys()), f"a {kind.__name__}, whose network is its own")
     refuse([name for name in values if name not in task.settings.rules()], f"--task={task.name}")
-    values = {name: value for name, value in values.items() if name not in foreign}
-    run = RunFolder(Path(run_dir))
-    if run.has_checkpoint() and run.flags.exists():  # The command that started it goes on working.
+    passed_over = foreign | (set(kind.parents_arguments) - given.keys() if init else set())
+    values = {name: value for name, value in values.items() if name not in passed_over}
+    later = task.settings.former_values().keys() - foreign
+    if later and run.has_checkpoint() and run.flags.exists():  # A run keeps these, though the defaults moved.
         stored = run.stored_flags(task.settings)
-        values = {name: stored[name] for name in task.settings.former_values().keys() - foreign} | values
+        values = {name: stored[name] for name in later} | values
     settings = _settings(task, values, given, start, in_place=model is not None)
     flags.as_flag("data", data or "")  # A path that cannot be recorded is refused before any work.
     plan = task.plan_training(data, settings, start if init else None)

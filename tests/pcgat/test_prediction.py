@@ -9,6 +9,7 @@ from scipy.special import softmax
 import gcnma
 import pcgat
 from pcgat import InputError, io
+from pcgat.pipeline import LibraryPipeline
 from tests.helpers import fails, randomise, sphere
 from tools import predict as command
 
@@ -80,6 +81,14 @@ def test_colours_count_the_same_in_any_format(colour_range, tmp_path):
         assert [pcgat.predict(model, cloud).probabilities[name] for name in "012"] == pytest.approx(
             expected, abs=1e-5
         )
+
+
+def test_a_model_that_is_called_in_a_loop_gets_compiled(presets):
+    model = pcgat.Classifier.from_preset(presets / "classes")
+    first = pcgat.predict(model, sphere(99)).probabilities
+    compiled = [LibraryPipeline(model).jit_compile for _ in range(LibraryPipeline.WORTH_COMPILING)]
+    assert not compiled[0] and compiled[-1]
+    assert pcgat.predict(model, sphere(99)).probabilities == pytest.approx(first, abs=1e-5)
 
 
 def test_the_command_classifies_a_folder(presets, tmp_path, capsys):

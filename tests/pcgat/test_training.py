@@ -137,6 +137,22 @@ def test_a_run_from_before_revisions_resumes_with_its_own_layers(classified, tmp
     assert "Resuming from step 2" in capsys.readouterr().out
 
 
+def test_a_fine_tuning_run_resumes_after_its_parent_has_changed(classified, tmp_path, capsys):
+    parent = shutil.copytree(classified[1] / "best", tmp_path / "parent")
+    options = {"init": parent, "epochs": 1, "steps_per_epoch": 1, "batch_size": 2}
+    pcgat.train(tmp_path / "run", classified[0], **options)
+    pcgat.Classifier(2, channels=3, revision=1).save_to_preset(parent)
+    pcgat.train(tmp_path / "run", classified[0], **options)
+    assert "Resuming from step 1" in capsys.readouterr().out
+
+
+def test_the_segmenters_recipe_fine_tunes_a_model_without_moments(classified, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "fit", lambda model, *_: model)
+    pcgat.PartSegmenter(2, channels=3, revision=1).save_to_preset(tmp_path / "parent")
+    model = pcgat.train(tmp_path / "run", classified[0], recipe="pcgat_psb_parts", init=tmp_path / "parent")
+    assert (model.revision, model.moments, model.align) == (1, False, True)
+
+
 def test_dropout_follows_from_the_seed_and_the_step():
     model, features = pcgat.Classifier(2, channels=3), np.ones((1, 1, 64), np.float32)
     masks = [
