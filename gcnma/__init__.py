@@ -4,6 +4,7 @@ from gcnma import data, io, layers, losses, metrics, ops, settings
 from gcnma.custom import CustomUpsampler
 from gcnma.evaluation import Evaluation, evaluate
 from gcnma.model import GCNMA
+from gcnma.scan_lines.model import LineFiller
 from gcnma.serving import export
 from gcnma.training import train
 from gcnma.upsampling.clouds import upsample
@@ -20,6 +21,7 @@ __all__ = [
     "CustomUpsampler",
     "Evaluation",
     "InputError",
+    "LineFiller",
     "Progress",
     "UpsampleReport",
     "WorkerLost",

@@ -1,5 +1,6 @@
 """Every setting of the upsampling task. Importing this file alone must not import TensorFlow."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from pointcore.settings.files import FileSettings
 from pointcore.settings.training import TrainingSettings
 
 MAX_RATIO = 100_000
+LINE_PRESET = "gcnma_lines"
 USUAL_PATCH_SIZE = 256
 USUAL_ANCHORED_FRACTION = 0.2
 
@@ -154,15 +156,43 @@ class UpsamplingSettings(TrainingSettings, PatchSettings, LossSettings, NetworkS
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluationSettings(Settings, command="evaluate"):
-    """For an upsampler, on a test folder in PU-GCN's layout."""
+class LineNetworkSettings(Settings, command="train"):
+    """Scan lines: the network."""
+
+    hidden_units: int = setting(64, "Width of the features.", least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneSettings(Settings, command="train"):
+    """Scan lines: the simulated scans."""
+
+    scenes: int = setting(48, "Scenes to build, each of which ten sensors scan.", least=2, cached=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineSettings(TrainingSettings, SceneSettings, LineNetworkSettings):
+    """The keywords of `gcnma.train`, for `task="scan_lines"`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineModelSettings(Settings, command=("upsample", "evaluate")):
+    """For scan lines."""
+
+    line_model: str = setting(
+        LINE_PRESET, "A preset or a run of --task=scan_lines, which judges points between them."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationSettings(LineModelSettings, command="evaluate"):
+    """For an upsampler, on scans or on a test folder in PU-GCN's layout."""
 
     inputs: str | None = setting(None, "The inputs' folder. By default, the largest input_N.")
     ratio: int | None = setting(None, "Output points for each input point. By default, the model's.", least=2)
 
 
 @dataclass(frozen=True, kw_only=True)
-class DensifySettings(FileSettings, command="upsample"):
+class DensifySettings(FileSettings, LineModelSettings, command="upsample"):
     """How many points to add, and where.
 
     Attributes:
@@ -170,24 +200,49 @@ class DensifySettings(FileSettings, command="upsample"):
     """
 
     ratio: float | None = setting(
-        None, "Output points for each input point, above 1. By default, the model's."
+        None, "Output points for each input point: above 1, or 1 with --resample. By default, the model's."
     )
     points: int | None = setting(None, "Points to write in all, in place of --ratio.", least=1)
+    spacing: float | None = setting(
+        None, "Fills every surface to this spacing instead, in the unit of x (metres, for degrees)."
+    )
+    density: float | None = setting(None, "The same, as points to a square metre.")
     resample: bool = setting(False, "Replaces the measured points too, which removes noise.")
+    normals: bool = setting(False, "Writes unit normals for all points, as nx, ny and nz.")
+    sensor: Sequence[float] | None = setting(
+        None,
+        "Where the sensor stood, as x,y,z. By default the file's, or found from the rings.",
+        least=-math.inf,
+    )
+    scan_lines: bool = setting(True, "Fills between scan lines, where a cloud has them.")
     classes: Collection[int] | None = setting(None, "Densifies only these LAS classes, such as 2,6.")
     max_distance: float | None = setting(
-        None, "Farthest from a measured point, in the unit of x (metres, for degrees)."
+        None, "Farthest from a measured point, and the widest hole that --spacing fills. In the same unit."
     )
     crs: str | None = setting(None, "The input's coordinate system, such as EPSG:4326, or local for lengths.")
     jit_compile: bool | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.ratio, int | float) and not 1 < self.ratio <= MAX_RATIO:
+        is_denoising = self.resample and self.ratio == 1
+        if isinstance(self.ratio, int | float) and not (1 < self.ratio <= MAX_RATIO or is_denoising):
             raise InputError(
-                f"`ratio` must be above 1 and within the limit of {MAX_RATIO:,}, not {self.ratio}."
+                f"`ratio` must be above 1, or 1 to resample, and within the limit of {MAX_RATIO:,}, "
+                f"not {self.ratio}."
             )
         super().__post_init__()
-        if self.ratio is not None and self.points is not None:
-            raise InputError("Give `ratio` or a number of points, not both.")
-        if self.max_distance == 0:
-            raise InputError("`max_distance` must be above 0.")
+        amounts = {"`ratio`": self.ratio, "a number of points": self.points}
+        amounts |= {"`spacing`": self.spacing, "`density`": self.density}
+        if len(given := [name for name, value in amounts.items() if value is not None]) > 1:
+            raise InputError(f"Give {given[0]} or {given[1]}, not both.")
+        for name in ("max_distance", "spacing", "density"):
+            if getattr(self, name) == 0:
+                raise InputError(f"`{name}` must be above 0.")
+        if self.spacing == math.inf or self.density == math.inf:
+            raise InputError("`spacing` and `density` must be finite.")
+        if self.sensor is not None and (len(self.sensor) != 3 or not all(map(math.isfinite, self.sensor))):
+            raise InputError(f"`sensor` must be three numbers, x, y and z, not {self.sensor}.")
+
+    @property
+    def fills(self) -> bool:
+        """Whether it asks for a spacing, and not for a number of points."""
+        return bool(self.spacing or self.density)

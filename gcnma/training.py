@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from gcnma.scan_lines.model import LineFiller
 from gcnma.settings import UpsamplingSettings
 from pointcore.files.atomic import PathLike
 from pointcore.settings.recipes import read_recipe
 from pointcore.settings.signatures import documents
-from pointcore.tasks.registry import tasks
+from pointcore.tasks.registry import task_named, tasks
 from pointcore.training import train as runner
 from pointcore.training.run_folder import Progress
 
@@ -33,11 +34,12 @@ def train(
     Args:
         run_dir: Receives `flags.cfg`, `best/`, `last/` and the figures.
         data: As for `data.load`.
-        task: "upsampling".
+        task: "upsampling", or "scan_lines" for a `LineFiller`.
         recipe: A packaged recipe's name, or a flagfile. The other arguments override it.
         model: Any Keras model from `(batch, N, 3)` to `(batch, ratio × N, 3)`, to train in place.
         report: Receives a line for each epoch.
         {settings}
     """
     given = settings | {"task": task, "data": data}
-    return runner.train(tasks("upsample"), run_dir, given, read_recipe(recipe), model, report)
+    own = [*tasks("upsample"), task_named(LineFiller.task)]
+    return runner.train(own, run_dir, given, read_recipe(recipe), model, report)

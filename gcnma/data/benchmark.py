@@ -8,6 +8,13 @@ from pointcore.io.mesh import MESH_SUFFIXES
 from pointcore.messages.errors import InputError
 
 
+def is_test_folder(root: Path) -> bool:
+    """Says whether it is meant as one, though it may lack a part."""
+    return any(
+        any(root.glob(pattern)) for pattern in ("original_meshes", "test/original_meshes", "input_[0-9]*/*/")
+    )
+
+
 def find_cases(root: Path, inputs: str | None, ratio: int) -> list[tuple[Path, Path, Path]]:
     """Returns each shape's input, truth and mesh, so that a missing file is found before any work."""
     root = root / "test" if (root / "test" / "original_meshes").is_dir() else root

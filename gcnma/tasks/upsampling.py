@@ -1,5 +1,6 @@
 """The upsampling task."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from gcnma import losses, metrics
 from gcnma.custom import CustomUpsampler
 from gcnma.data.patches import open_patches
-from gcnma.evaluation import evaluate
+from gcnma.evaluation import Evaluation, evaluate
 from gcnma.model import GCNMA
 from gcnma.serving import serving
 from gcnma.settings import (
@@ -58,13 +59,9 @@ class Upsampling(Task):
 
     def evaluate(self, model: Upsampler, data: PathLike | None, settings: EvaluationSettings) -> Scores:
         if not data:
-            raise InputError("--data is required: an upsampler is scored on a test folder.")
-        result = evaluate(data, model, settings.inputs, settings.ratio, progress=True)
-        rows = [*result.shapes.items(), ("mean", result.mean)]
-        cells = [
-            (name, {figure: f"{1000 * value:.3f}" for figure, value in row.items()}) for name, row in rows
-        ]
-        lines = [*table("x 1e-3", cells), f"Median time to upsample a shape: {result.seconds:.3f} s"]
+            raise InputError("--data is required: an upsampler is scored on scans, or on a test folder.")
+        result = evaluate(data, model, settings.inputs, settings.ratio, True, line_model=settings.line_model)
+        lines = [*_tables(result), f"Median time to upsample a shape: {result.seconds:.3f} s"]
         return Scores(lines, {"mean": result.mean, "shapes": result.shapes, "seconds": result.seconds})
 
     def file_job(
@@ -74,6 +71,23 @@ class Upsampling(Task):
 
     def serving(self, model: Upsampler) -> Serving:
         return serving(model)
+
+
+def _tables(result: Evaluation) -> Iterator[str]:
+    rows = [*result.shapes.items(), ("mean", result.mean)]
+    if "cd" in result.mean:
+        cells = [
+            (name, {figure: f"{1000 * value:.3f}" for figure, value in row.items()}) for name, row in rows
+        ]
+        yield from table("x 1e-3", cells)
+    for figure in (name.removesuffix("_ratio") for name in result.mean if name.endswith("_ratio")):
+        columns = {"model": figure, "baseline": f"{figure}_baseline", "ratio": f"{figure}_ratio"}
+        cells = [
+            (name, {title: f"{row[key]:.4g}" for title, key in columns.items()})
+            for name, row in rows
+            if figure in row
+        ]
+        yield from table(figure, cells)
 
 
 def _show(inputs: Any, truth: np.ndarray, dense: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:

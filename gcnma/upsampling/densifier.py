@@ -2,20 +2,25 @@
 
 import math
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from gcnma.settings import MAX_RATIO
 from gcnma.upsampling.multi_pass import Plan, multi_pass
 from gcnma.upsampling.network import Network
-from gcnma.upsampling.surface_index import SurfaceIndex
+from gcnma.upsampling.surface_index import SurfaceIndex, Tile
+from gcnma.upsampling.surfaces import Surface
+from pointcore.geometry.clouds import in_blocks
+from pointcore.geometry.scans import NEIGHBOURS
+from pointcore.geometry.terrain import OVERSHOOT
+from pointcore.geometry.vectors import dot, length, principal_axes
 from pointcore.io.cloud import SLACK
 from pointcore.messages.errors import InputError
-from pointcore.messages.progress import progress_bar
+from pointcore.messages.progress import progress_bar, weighted
 
 # Candidates that exist at a time.
 TILE_POINTS = 1 << 17
@@ -23,21 +28,8 @@ TILE_POINTS = 1 << 17
 ROUNDING_ROOM = 0.02
 
 
-@dataclass
-class Tile:
-    """The new points of one part of a cloud.
-
-    Attributes:
-        points: `(N, 3)` new points.
-        parents: `(N,)` the row of the cloud that each came from.
-    """
-
-    points: np.ndarray
-    parents: np.ndarray
-
-
 class Densifier:
-    """Shares `count` new points equally among a surface's points, so that it multiplies the local density.
+    """Shares `count` new points equally among a cloud's points, so that it multiplies the local density.
 
     Args:
         keep_parents: The cloud's own points will stay among the new ones.
@@ -50,30 +42,37 @@ class Densifier:
     def __init__(
         self,
         network: Network,
-        surface: SurfaceIndex,
+        index: SurfaceIndex,
         count: int,
         keep_parents: bool,
         max_distance: float | None = None,
     ) -> None:
-        self.network, self.surface, self.count, self.kept = network, surface, count, keep_parents
-        ratio, most = count / surface.distinct + keep_parents, -(-count // len(surface.rows)) + keep_parents
-        if ratio > MAX_RATIO:
-            raise InputError(f"A ratio of {ratio:,.0f} passes the limit of {MAX_RATIO:,}.")
-        self.plan = Plan.for_ratio(network.ratio, ratio, most, keep_parents)
-        # No new point leaves its parent's own neighbourhood, however far away the rest of a patch lies.
-        bound = math.inf if max_distance is None else (1 - ROUNDING_ROOM) * max_distance
-        self.limits = np.minimum(surface.radii, bound / surface.step)
-        self.margin = self.limits.max() * surface.scale
-        spacing = np.quantile(self.limits, 0.01) * min(2 / ratio**0.5, 1)
-        self.resolution = ROUNDING_ROOM * min(spacing, bound / surface.step / SLACK) * surface.scale
+        self.network, self.index, self.count, self.kept = (
+            network,
+            index,
+            count,
+            keep_parents,
+        )
+        self.ratio = count / index.distinct + keep_parents
+        if self.ratio > MAX_RATIO:
+            raise InputError(f"A ratio of {self.ratio:,.0f} passes the limit of {MAX_RATIO:,}.")
+        most = -(-count // index.parent_count) + keep_parents
+        self.plan = Plan.for_ratio(network.ratio, self.ratio, most, keep_parents)
+        self.bound = math.inf if max_distance is None else (1 - ROUNDING_ROOM) * max_distance / index.step
+        self.margin = min(max(map(self._farthest, index.surfaces)), self.bound) * index.scale
+        spacing = min(np.quantile(index.radii, 0.01), self.bound) * min(2 / self.ratio**0.5, 1)
+        self.resolution = ROUNDING_ROOM * min(spacing, self.bound / SLACK) * index.scale
+
+    def _farthest(self, surface: Surface) -> float:
+        heights = np.ptp(surface.terrain.measured) * OVERSHOOT if surface.terrain else 0
+        return max(surface.radii.max(), heights, surface.lines.reach.max() if surface.lines else 0)
 
     def tiles(self, progress: bool = False) -> Generator[Tile, None, None]:
         """Yields the new points. A tile ahead keeps the network busy while another is cut or written.
 
         Closing the generator stops the work within a batch.
         """
-        total, stopped = self.surface.tree.n, threading.Event()
-        parts = min(math.ceil(total * self.network.ratio**self.plan.passes / TILE_POINTS), total)
+        total, stopped = self.index.parent_count, threading.Event()
         form = "{l_bar}{bar}| {n:,.0f}/{total:,} points [{elapsed}<{remaining}]"
         with (
             progress_bar("Upsampling", total, "point", progress, bar_format=form) as bar,
@@ -88,8 +87,8 @@ class Densifier:
 
             try:
                 pending: list[Future[Tile]] = []
-                for start, stop in pairwise(total * part // parts for part in range(parts + 1)):
-                    pending.append(pool.submit(self._tile, start, stop, advance))
+                for part in self._parts():
+                    pending.append(pool.submit(self._tile, *part, advance))
                     if len(pending) == 2:
                         yield pending.pop(0).result()
                 yield pending.pop().result()
@@ -97,16 +96,71 @@ class Densifier:
             finally:
                 stopped.set()
 
-    def _tile(self, start: int, stop: int, advance: Callable[[float], None]) -> Tile:
-        """A stretch of the search tree's order is a compact part of space."""
-        surface, parents = self.surface, self.surface.tree.indices[start:stop]
-        counts = np.diff(np.arange(start, stop + 1) * self.count // surface.tree.n)
-        candidates = multi_pass(
-            self.network, surface.tree, parents, self.plan, lambda share: advance(share * len(parents))
+    def _parts(self) -> Iterator[tuple[Surface, np.ndarray, np.ndarray]]:
+        """Yields rows of a surface with their counts. A stretch of a tree's order is compact in space."""
+        done = 0
+        for surface in self.index.surfaces:
+            size = surface.tree.n
+            parts = min(math.ceil(size * self.network.ratio**self.plan.passes / TILE_POINTS), size)
+            for start, stop in pairwise(size * part // parts for part in range(parts + 1)):
+                shares = np.arange(done + start, done + stop + 1) * self.count // self.index.parent_count
+                yield surface, surface.tree.indices[start:stop], np.diff(shares)
+            done += size
+
+    def _tile(
+        self, surface: Surface, rows: np.ndarray, counts: np.ndarray, advance: Callable[[float], None]
+    ) -> Tile:
+        members = surface.members[rows]
+        is_on_line = surface.lines.reach[rows] > 0 if surface.lines else np.zeros(len(rows), bool)
+        parents, between = np.repeat(np.arange(len(rows)), counts), np.repeat(is_on_line, counts)
+        points = np.empty((len(parents), 3))
+        if surface.lines and is_on_line.any():
+            children = surface.lines.children(rows[is_on_line], counts[is_on_line], self.kept, self.kept)
+            points[between], parents[between] = children.points, np.flatnonzero(is_on_line)[children.parents]
+            advance(is_on_line.sum())
+        if others := int(np.sum(~is_on_line)):
+            points[~between] = self._around(
+                surface, rows[~is_on_line], counts[~is_on_line], weighted(advance, others)
+            )
+        origins = self.index.tree.data[members[parents]]
+        offsets = _within(surface.lifted(points) - origins, parents, np.full(len(rows), self.bound))
+        return self.index.tile(surface, rows[parents], origins + offsets)
+
+    def _around(
+        self, surface: Surface, rows: np.ndarray, counts: np.ndarray, advance: Callable[[float], object]
+    ) -> np.ndarray:
+        """Returns the network's children. None leaves its parent's own neighbourhood."""
+        candidates = multi_pass(self.network, surface.tree, rows, self.plan, advance)[:, int(self.kept) :]
+        offsets = candidates - surface.tree.data[rows, None]
+        if self.ratio == 1 and not self.kept:
+            offsets[:, 0] = _off_surface(offsets[:, :-1], surface.tree, rows)
+        parents, turns = np.nonzero(np.arange(offsets.shape[1]) < counts[:, None])
+        return surface.tree.data[rows[parents]] + _within(
+            offsets[parents, turns], parents, surface.radii[rows]
         )
-        offsets = candidates[:, int(self.kept) :] - surface.tree.data[parents, None]
-        chosen = np.arange(offsets.shape[1]) < counts[:, None]
-        farthest = np.sqrt((np.einsum("nfc,nfc->nf", offsets, offsets) * chosen).max(axis=1))
-        offsets *= (self.limits[parents] / np.maximum(farthest, self.limits[parents]))[:, None, None]
-        rows = np.repeat(surface.rows[parents], counts)
-        return Tile(surface.points[rows] + offsets[chosen] * surface.scale, rows)
+
+
+def _within(offsets: np.ndarray, parents: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Shrinks each parent's offsets together, until the longest is within its limit."""
+    farthest = np.zeros(len(limits))
+    np.maximum.at(farthest, parents, length(offsets))
+    return offsets / np.maximum(farthest / limits, 1)[parents, None]
+
+
+def denoised(
+    network: Network, tree: KDTree, rows: np.ndarray, advance: Callable[[float], object]
+) -> np.ndarray:
+    """Returns each point moved onto the surface that its children lie on. `rows` must rise."""
+    points = tree.data[rows]
+    return points + _off_surface(network.children(tree, rows, False, advance) - points[:, None], tree, rows)
+
+
+def _off_surface(offsets: np.ndarray, tree: KDTree, rows: np.ndarray) -> np.ndarray:
+    """Returns the part of each point's mean offset to its children that is along the normal."""
+
+    def normals_at(rows: np.ndarray) -> np.ndarray:
+        neighbours = tree.query(tree.data[rows], NEIGHBOURS, workers=-1)[1]
+        return principal_axes(tree.data[neighbours] - tree.data[rows, None])[1][:, 0]
+
+    normals = in_blocks(normals_at, rows)
+    return dot(offsets.mean(axis=1), normals)[:, None] * normals

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from gcnma.settings import DensifySettings
+from gcnma.settings import LINE_PRESET, DensifySettings
 from gcnma.upsampling.job import UpsampleReport
 from gcnma.upsampling.options import ModelLike, resolve_model
 from pointcore.files.atomic import PathLike
@@ -25,16 +25,22 @@ def upsample_file(
     progress: bool = False,
     *,
     points: int | None = None,
+    spacing: float | None = None,
+    density: float | None = None,
     resample: bool = False,
+    normals: bool = False,
+    sensor: Sequence[float] | None = None,
+    scan_lines: bool = True,
+    line_model: str = LINE_PRESET,
     classes: Collection[int] | None = None,
     max_distance: float | None = None,
     columns: Sequence[str] | None = None,
     crs: Any = None,
     jit_compile: bool | None = None,
 ) -> UpsampleReport:
-    """Writes a file's valid points unchanged, then `ratio − 1` new ones for each distinct point.
+    """Writes a file's valid points unchanged, then `ratio − 1` new ones for each, or as a spacing needs.
 
-    For example, `gcnma.upsample_file("scan.laz", "dense.laz", ratio=2, classes=[2])`.
+    For example, `gcnma.upsample_file("scan.laz", "dense.laz", density=8, classes=[2], normals=True)`.
 
     Args:
         input: A file of `io`. A mesh is sampled on its surface.

@@ -1,6 +1,6 @@
 """Upsampling one file, whose new points are written as they are made."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +11,13 @@ from gcnma.settings import DensifySettings
 from gcnma.upsampler import Upsampler
 from gcnma.upsampling.densifier import TILE_POINTS, Densifier
 from gcnma.upsampling.network import Network
+from gcnma.upsampling.normals import with_normals
 from gcnma.upsampling.options import check_total
 from gcnma.upsampling.preview import Preview
-from gcnma.upsampling.surface_index import MIN_POINTS, SurfaceIndex
+from gcnma.upsampling.scan import Scan
+from gcnma.upsampling.spacing import SpacingFiller
+from gcnma.upsampling.surface_index import SurfaceIndex, Tile
+from gcnma.upsampling.surfaces import MIN_POINTS
 from pointcore import io
 from pointcore.files.jobs import FileJob, FileReport
 from pointcore.geometry.scans import valid_rows
@@ -25,6 +29,8 @@ from pointcore.io.names import NORMAL, SYNTHETIC, find, find_all
 from pointcore.messages.errors import InputError
 
 MAX_POINTS = 2_000_000_000
+# Normals are fitted to the whole output, in memory.
+MAX_WITH_NORMALS = 50_000_000
 MESH_OVERSAMPLING = 4
 # A job of fewer output points is done before XLA would have compiled the model,
 WORTH_COMPILING = 160_000
@@ -82,31 +88,32 @@ class UpsampleJob(FileJob):
         chosen = _in_classes(cloud, settings.classes, source) & ~is_noise
         rows = np.flatnonzero(chosen)
         network = self._network(len(rows))
-        surface = SurfaceIndex(cloud.points, rows, self.crs or cloud.crs, str(source))
-
-        kept = np.flatnonzero(~chosen) if settings.resample else np.arange(len(cloud))
-        present = len(kept) + surface.distinct * settings.resample
-        total = settings.points or present + round(
-            ((settings.ratio or self.model.ratio) - 1) * surface.distinct
+        scan = Scan(
+            cloud,
+            rows,
+            replace(settings, scan_lines=settings.scan_lines and not sampled),
+            self.crs,
+            str(source),
         )
-        check_total(total, present, MAX_POINTS, str(source))
-        densifier = Densifier(
-            network, surface, total - len(kept), not settings.resample, settings.max_distance
-        )
+        index, kept = scan.index, np.flatnonzero(~chosen) if settings.resample else np.arange(len(cloud))
+        maker = self._maker(scan, network, len(kept))
+        total = len(kept) + maker.count
 
         cloud, mark = _with_room_for_new_points(cloud, target)
-        picture = Preview(surface, total) if settings.preview else None
+        picture = Preview(index, total) if settings.preview else None
 
         def chunks() -> Iterator[PointCloud]:
             for start in range(0, len(kept), TILE_POINTS):
                 yield cloud.take(kept[start : start + TILE_POINTS])
             for tile in tiles:
                 if len(tile.points):
-                    yield _with_attributes(tile.points, cloud, surface, mark)
+                    yield _with_attributes(tile, cloud, index, mark)
 
-        with closing(densifier.tiles(self.progress)) as tiles:
-            stream = map(picture.record, chunks()) if picture else chunks()
-            lost = io.write(target, Stream(cloud, stream, total, densifier.margin, densifier.resolution))
+        with closing(maker.tiles(self.progress)) as tiles:
+            stream: Iterable[PointCloud] = map(picture.record, chunks()) if picture else chunks()
+            if settings.normals:
+                cloud, stream = with_normals(scan, cloud, list(stream), len(kept))
+            lost = io.write(target, Stream(cloud, stream, total, maker.margin, maker.resolution))
         if picture and settings.preview:
             picture.draw(settings.preview)
         unmarked = [] if mark else [f"the mark `{SYNTHETIC}`: the new points come last"]
@@ -114,14 +121,23 @@ class UpsampleJob(FileJob):
             input=source,
             output=target,
             lost=(*lost, *unmarked),
-            notes=(*cloud.notes, *surface.notes, *lost.notes),
+            notes=(*cloud.notes, *scan.notes, *lost.notes),
             measured=len(kept),
             invalid=invalid,
-            added=total - len(kept),
-            strays=len(surface.strays),
+            added=maker.count,
+            strays=index.distinct - len(index.merged) - index.parent_count,
             noise=int(is_noise.sum()),
             sampled=sampled,
         )
+
+    def _maker(self, scan: Scan, network: Network, kept: int) -> Densifier | SpacingFiller:
+        settings, distinct = self.settings, scan.index.distinct
+        if settings.fills:
+            return scan.by_spacing(network, self.progress)
+        present = kept + distinct * settings.resample
+        total = settings.points or present + round(((settings.ratio or self.model.ratio) - 1) * distinct)
+        check_total(total, present, MAX_WITH_NORMALS if settings.normals else MAX_POINTS, scan.index.name)
+        return scan.by_count(network, total - kept, not settings.resample)
 
     def _read(self, source: Path) -> tuple[PointCloud, int, int]:
         """Returns the valid points, how many were sampled on a mesh, and how many rows were invalid."""
@@ -140,17 +156,15 @@ class UpsampleJob(FileJob):
     def _network(self, points: int) -> Network:
         settings = self.settings
         work = max(points * max(self.model.ratio, settings.ratio or 0), settings.points or 0)
-        is_worth_it = work > WORTH_COMPILING or self.files > MANY_FILES
+        is_worth_it = work > WORTH_COMPILING or self.files > MANY_FILES or settings.fills
         network = Network(self.model, is_worth_it if settings.jit_compile is None else settings.jit_compile)
         if points * self.model.ratio > WORTH_COMPILING:  # A smaller cloud's refusal must not wait for XLA.
             network.prepare()
         return network
 
 
-def _with_attributes(
-    points: np.ndarray, cloud: PointCloud, surface: SurfaceIndex, mark: str | None
-) -> PointCloud:
-    new = blend(cloud, points, *surface.neighbours(points)) if cloud.attributes else PointCloud(points)
+def _with_attributes(tile: Tile, cloud: PointCloud, index: SurfaceIndex, mark: str | None) -> PointCloud:
+    new = blend(cloud, tile.points, *index.neighbours(tile)) if cloud.attributes else PointCloud(tile.points)
     if mark:
         new.attributes[mark] = np.ones_like(new.attributes[mark])
     return new

@@ -1,6 +1,5 @@
 """Upsampling in several passes, each on the new points of the last."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from scipy.spatial import KDTree
 
 from gcnma.upsampling.network import Network
 from pointcore.geometry.clouds import search_tree
+from pointcore.messages.progress import weighted
 
 # A later pass needs the children of this many neighbours around the points that it works on.
 HALO = 32
@@ -55,15 +55,12 @@ def multi_pass(
     ratio, rows, passes = network.ratio, parents, plan.passes
     work = sum(ratio**done for done in range(passes))
 
-    def advance_by(weight: float, share: float) -> None:
-        advance(weight * share)
-
     for done in range(passes):
         is_last = done == passes - 1
         halo = rows[:0] if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1]
         wanted = np.union1d(halo, rows)
         anchored = plan.keep_between if done else plan.keep_input
-        new = network.children(tree, wanted, anchored, functools.partial(advance_by, ratio**done / work))
+        new = network.children(tree, wanted, anchored, weighted(advance, ratio**done / work))
         points = _spread_out(new, tree.data[wanted]).reshape(-1, 3)
         rows = (np.searchsorted(wanted, rows)[:, None] * ratio + np.arange(ratio)).ravel()
         tree = tree if is_last else search_tree(points)

@@ -34,6 +34,6 @@ class Preview:
         draw_before_and_after(path, titles, (before, after), (close_before, close_after))
 
     def _views(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        offsets = (points - self.surface.origin) / self.surface.scale - self.centre
+        offsets = self.surface.on_lattice(points) - self.centre
         is_close = np.linalg.norm(offsets, axis=1) <= self.radius
         return offsets[self.rng.random(len(points)) < self.share], offsets[is_close]

@@ -1,5 +1,6 @@
 """Helpers for whole clouds, in NumPy. Those that take `xp` serve a graph too."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,21 @@ def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     places = np.empty(len(points), np.intp)
     places[order] = np.cumsum(is_new) - 1
     return order[is_new], places
+
+
+def spread_rows(count: int, most: int) -> np.ndarray:
+    """Returns a fixed sample of that many rows. An even stride could follow a scan's own pattern."""
+    return (
+        np.arange(count) if count <= most else np.unique(np.random.default_rng(0).integers(count, size=most))
+    )
+
+
+def in_blocks(work: Callable[[np.ndarray], Any], rows: np.ndarray, size: int = 1 << 14) -> Any:
+    """Joins what `work` gives for each block of the rows, an array or a tuple of them, to bound memory."""
+    parts = [work(rows[start : start + size]) for start in range(0, max(len(rows), 1), size)]
+    if isinstance(parts[0], tuple):
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
+    return np.concatenate(parts)
 
 
 def finite_rows(points: np.ndarray) -> np.ndarray:

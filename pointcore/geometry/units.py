@@ -20,10 +20,12 @@ class Units:
     Attributes:
         factors: `(3,)` for x, y and z. They give metres from degrees, and otherwise the unit of x.
         notes: What was assumed, a sentence each.
+        metres: In one of those lengths, or None if nothing says.
     """
 
     factors: np.ndarray = field(default_factory=lambda: np.ones(3))
     notes: tuple[str, ...] = ()
+    metres: float | None = None
 
 
 def units_of(points: np.ndarray, crs: Any = None, name: str = "The cloud") -> Units:
@@ -42,10 +44,10 @@ def units_of(points: np.ndarray, crs: Any = None, name: str = "The cloud") -> Un
     plan_unit = crs.axis_info[0].unit_conversion_factor
     height_unit = crs.axis_info[2].unit_conversion_factor if crs.axis_info[2:] else None
     if not crs.is_geographic:
-        return Units(np.array([1, 1, (height_unit or plan_unit) / plan_unit]))
+        return Units(np.array([1, 1, (height_unit or plan_unit) / plan_unit]), metres=plan_unit)
     degrees = round(float(np.degrees(plan_unit)), 12)  # Some systems count in grads.
     if on_globe(points, degrees):
-        return Units(_from_angles(points, degrees, height_unit or 1))
+        return Units(_from_angles(points, degrees, height_unit or 1), metres=1)
     note = (
         f"x and y cannot be longitude and latitude, as the coordinate system {crs.name} says, "
         "so they were taken as lengths: give the true one with `--crs`."
@@ -62,7 +64,7 @@ def _guessed(points: np.ndarray, name: str) -> Units:
         )
     if verdict is Verdict.DEGREES:
         note = f"x and y were taken as degrees, and z as metres: give {FOR_LENGTHS}."
-        return Units(_from_angles(points), (note,))
+        return Units(_from_angles(points), (note,), metres=1)
     if verdict is Verdict.LIKELY_LENGTHS:
         return Units(notes=(f"x and y were taken as lengths, but could be degrees: give {FOR_DEGREES}.",))
     return Units()

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pointcore.geometry.vectors import unit
 from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.names import COLOUR, NORMAL, find, find_all, meaning
 
@@ -77,16 +78,11 @@ def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _normals(around: np.ndarray, weights: np.ndarray, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Keeps to the heaviest normal's side. Where no neighbour has one, fits a plane to them."""
-    around = _unit(np.nan_to_num(around, posinf=0, neginf=0))
+    around = unit(np.nan_to_num(around, posinf=0, neginf=0))
     weights = (weights + 1e-12) * around.any(axis=-1)
     cosines = np.einsum("nkc,nc->nk", around, around[np.arange(len(rows)), weights.argmax(axis=1)])
-    normals = _unit(np.einsum("nkc,nk->nc", around, weights * np.sign(cosines) * (abs(cosines) > SAME_SIDE)))
+    normals = unit(np.einsum("nkc,nk->nc", around, weights * np.sign(cosines) * (abs(cosines) > SAME_SIDE)))
     missing = ~normals.any(axis=1)
     neighbours = points[rows[missing]]
     normals[missing] = np.linalg.svd(neighbours - neighbours.mean(axis=1, keepdims=True))[2][:, -1]
     return normals
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("...c,...c->...", vectors, vectors))[..., None]
-    return vectors / np.where(lengths > 0, lengths, 1)

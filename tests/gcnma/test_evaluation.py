@@ -1,9 +1,13 @@
+import json
+
 import numpy as np
 import pytest
 import trimesh
 
 import gcnma
-from gcnma.evaluation import evaluate_method, score
+from gcnma.evaluation.shapes import evaluate_method, score
+from tests.gcnma.upsampling.test_scan_lines import AROUND, seen
+from tools import evaluate
 
 
 def test_the_four_figures_by_hand():
@@ -24,3 +28,22 @@ def test_repeating_the_input_gives_the_known_figures(real_data):
 def test_the_shipped_model_keeps_its_accuracy(real_data):
     mean = gcnma.evaluate(real_data / "pugan").mean
     assert mean["cd"] <= 0.223e-3 and mean["hd"] <= 1.45e-3 and mean["p2f"] <= 0.62e-3
+
+
+def test_scans_are_scored_by_thinning_them(tmp_path, capsys):
+    plan = np.random.default_rng(0).uniform(0, 40, (3000, 2))
+    ground = np.column_stack([plan, np.sin(plan[:, 0] / 3)])
+    gcnma.io.write(tmp_path / "tile.las", gcnma.io.PointCloud(ground, {"classification": np.full(3000, 2)}))
+    rings = {"ring": np.repeat(np.arange(33), 600)}
+    gcnma.io.write(
+        tmp_path / "sweep.ply", gcnma.io.PointCloud(seen(AROUND, np.arange(33) * 0.75 - 18), rings)
+    )
+    evaluate.main([f"--data={tmp_path}", f"--report={tmp_path}/scores.json"])
+    tile, sweep = map(
+        json.loads((tmp_path / "scores.json").read_text())["shapes"].get, ["tile.las", "sweep.ply"]
+    )
+    assert (
+        tile["chamfer"] < tile["chamfer_baseline"] and tile["ground_rmse"] < 0.03 and "gap_left" not in tile
+    )
+    assert sweep["gap_left"] < 0.2 and sweep["wrong"] < sweep["wrong_baseline"] > 0
+    assert "ground_rmse" in capsys.readouterr().out

@@ -199,7 +199,7 @@ def test_any_model_gives_its_own_ratio():
         (BALL[:, :2], 4, r"shape \(N, 3\), not \(1000, 2\)"),
         (BALL[None], 4, r"shape \(N, 3\)"),
         ("scan.ply", 4, "real numbers"),
-        (BALL, 1, "`ratio`"),
+        (BALL, 0.9, "`ratio`"),
         (BALL, np.nan, "`ratio`"),
         (BALL, 10**9, "limit"),
     ],

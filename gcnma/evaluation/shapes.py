@@ -2,15 +2,13 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gcnma.data.benchmark import find_cases
-from gcnma.upsampling.clouds import upsample
-from gcnma.upsampling.options import ModelLike, resolve_model
+from gcnma.evaluation.result import Evaluation
 from pointcore import io
 from pointcore.files.atomic import PathLike
 from pointcore.geometry.clouds import normalised, unit_sphere
@@ -18,44 +16,6 @@ from pointcore.io.mesh import as_mesh
 from pointcore.messages.errors import InputError
 from pointcore.messages.progress import progress_bar
 from pointcore.ops.distances import match
-
-FIGURES = ("cd", "hd", "p2f", "cd_shared")
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A method's figures on a test folder.
-
-    Attributes:
-        shapes: Each shape's figures, by name. Published tables show them × 1,000.
-        seconds: The median time to upsample a shape.
-    """
-
-    shapes: dict[str, dict[str, float]]
-    seconds: float
-
-    @property
-    def mean(self) -> dict[str, float]:
-        return {name: float(np.mean([shape[name] for shape in self.shapes.values()])) for name in FIGURES}
-
-
-def evaluate(
-    data: PathLike,
-    model: ModelLike = None,
-    inputs: str | None = None,
-    ratio: int | None = None,
-    progress: bool = False,
-) -> Evaluation:
-    """Upsamples each input of a test folder, and scores it against its true points and mesh.
-
-    Args:
-        data: Holds `original_meshes/`, `input_N/input_N/` and `input_N/gt_M/`.
-        model, ratio, progress: As for `upsample`.
-        inputs: Name of the inputs' folder. None is the largest `input_N`.
-    """
-    model = resolve_model(model)
-    ratio = model.ratio if ratio is None else ratio
-    return evaluate_method(data, lambda points: upsample(points, ratio, model), inputs, ratio, progress)
 
 
 def evaluate_method(
