@@ -15,6 +15,7 @@ from gcnma.evaluation import baselines
 from gcnma.evaluation.result import Evaluation
 from gcnma.settings import DensifySettings
 from gcnma.upsampler import Upsampler
+from gcnma.upsampling.clouds import upsample
 from gcnma.upsampling.network import Network
 from gcnma.upsampling.scan import RING_NAMES, Scan, codes_of
 from gcnma.upsampling.surfaces import GROUND
@@ -33,7 +34,7 @@ RATIO, PLANE_POINTS, LEAST_POINTS, GROUND_SAMPLE = 4, 12, 200, 20_000
 # Removed returns within this many degrees judge a new point. It is wrong at this share of range from them.
 SAME_DIRECTION, WRONG_RANGE = 0.2, 0.05
 
-# Gives the new points for a cloud. The flag says whether its own will stay among them.
+# Gives the new points for a cloud. The flag says whether its own will stay among them, as in a file.
 Restore = Callable[[PointCloud, bool], np.ndarray]
 
 
@@ -45,9 +46,12 @@ def evaluate_scans(data: Path, model: Upsampler, line_model: str, progress: bool
 
     def restore(cloud: PointCloud, keep: bool) -> np.ndarray:
         start = time.perf_counter()
-        scan = Scan(cloud, np.arange(len(cloud)), settings, LOCAL, "The thinned scan")
-        maker = scan.by_count(Network(model), (RATIO - keep) * len(cloud), keep)
-        points = np.vstack([tile.points for tile in maker.tiles()])
+        if keep:
+            scan = Scan(cloud, np.arange(len(cloud)), settings, LOCAL, "The thinned scan")
+            tiles = scan.by_count(Network(model), (RATIO - 1) * len(cloud), keep_parents=True).tiles()
+            points = np.vstack([tile.points for tile in tiles])
+        else:
+            points = upsample(cloud.points, RATIO, model, crs=LOCAL, line_model=line_model)
         seconds.append(time.perf_counter() - start)
         return points
 

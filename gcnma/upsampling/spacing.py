@@ -28,7 +28,7 @@ ROOM = 0.66
 # By default a hole stays open if it is this many times as wide as the neighbourhoods on its rim.
 USUAL_HOLE = 3.0
 # A new point this many of them from a measured one is never in a hole, though it may be at a sharp edge.
-RIM = 0.75
+RIM = 0.5
 MOST_ACROSS_LINES = 200
 
 

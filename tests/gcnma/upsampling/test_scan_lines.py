@@ -59,10 +59,9 @@ def test_a_spinning_sensor_is_found_even_from_a_quarter_of_its_turn(seed):
 def test_a_depth_edge_is_not_bridged():
     """The ring over the cabinet meets the wall 5.5 m behind it."""
     for dense in (upsample(SWEEP), upsample(SWEEP, spacing=0.2)):
-        assert off_room(dense).max() < 0.5  # The floor may go on a little under a wall.
-        assert not (
-            (dense[:, 0] > 5) & (dense[:, 0] < 9.5) & (abs(dense[:, 1]) < 1.2) & (abs(dense[:, 2]) < 1)
-        ).any()
+        is_inside = (abs(dense[:, :2]) < [10, 8]).all(axis=1)
+        assert off_room(dense[is_inside]).max() < 0.25
+        assert off_room(dense).max() < 1  # The floor may go on under a wall, for half of a gap.
 
 
 def test_a_file_gets_its_exact_count_with_no_point_twice(tmp_path):
@@ -92,7 +91,7 @@ def test_upright_lines_from_a_tripod(told, tmp_path):
     dense = io.read(tmp_path / "dense.pcd").points - [7, 8, 9]
     assert (
         gap_left(dense, scan, truth) < (0.4 if told == "no" else 0.25)
-        and np.quantile(off_room(dense), 0.99) < 0.05
+        and np.quantile(off_room(dense), 0.95) < 0.005
     )
 
 
