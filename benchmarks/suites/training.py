@@ -16,7 +16,8 @@ from pointcore.backend import keras
 from tools import train
 
 EPOCHS, STEPS = 4, 25
-RECIPES = {"gcnma_x4": ["--generated_shapes=4"], "pcgat_modelnet10": [], "pcgat_psb_parts": []}
+ONE_SIZE = ["--mixed_epochs=0"]  # Every step must cost what the bare one does.
+RECIPES = {"gcnma_x4": ["--generated_shapes=4"], "pcgat_modelnet10": ONE_SIZE, "pcgat_psb_parts": ONE_SIZE}
 FIT = keras.Model.fit
 
 

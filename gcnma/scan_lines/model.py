@@ -97,7 +97,7 @@ def _described(windows: tf.Tensor) -> tf.Tensor:
 class ProposalLoss(keras.losses.Loss):
     """Cross-entropy on whether each proposal is right, and the error that its move leaves if it is.
 
-    `y_true` is shaped as the output, with how right each proposal is, from 0 to 1, and the move that it needs.
+    `y_true` is shaped as the output: how right each proposal is, from 0 to 1, and the move that it needs.
     """
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:

@@ -132,7 +132,7 @@ class Densifier:
         """Returns the network's children. None leaves its parent's own neighbourhood."""
         candidates = multi_pass(self.network, surface.tree, rows, self.plan, advance)[:, int(self.kept) :]
         offsets = candidates - surface.tree.data[rows, None]
-        if self.ratio == 1 and not self.kept:
+        if self.ratio <= 1 and not self.kept:  # Under 1 where strays are left out of the count.
             offsets[:, 0] = _off_surface(offsets[:, :-1], surface.tree, rows)
         parents, turns = np.nonzero(np.arange(offsets.shape[1]) < counts[:, None])
         return surface.tree.data[rows[parents]] + _within(

@@ -65,7 +65,7 @@ def test_resampling_to_a_spacing_removes_noise_first(tmp_path):
 def test_a_ratio_of_one_removes_noise_and_moves_nothing_along_the_surface(tmp_path):
     ball = even(POOL, 2000)
     noisy = ball * np.random.default_rng(0).normal(1, 0.008, (2000, 1))
-    clean = upsample(noisy, 1)
+    clean = upsample(np.vstack([noisy, [9, 9, 9]]), 1)[:-1]
     radii = np.linalg.norm(clean, axis=1, keepdims=True)
     assert (
         abs(radii - 1).mean() < 0.55 * 0.008 * 0.8
