@@ -47,12 +47,7 @@ class Densifier:
         keep_parents: bool,
         max_distance: float | None = None,
     ) -> None:
-        self.network, self.index, self.count, self.kept = (
-            network,
-            index,
-            count,
-            keep_parents,
-        )
+        self.network, self.index, self.count, self.kept = network, index, count, keep_parents
         self.ratio = count / index.distinct + keep_parents
         if self.ratio > MAX_RATIO:
             raise InputError(f"A ratio of {self.ratio:,.0f} passes the limit of {MAX_RATIO:,}.")

@@ -12,23 +12,20 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gcnma.upsampling.densifier import ROUNDING_ROOM, TILE_POINTS, denoised
+from gcnma.upsampling.holes import Holes
 from gcnma.upsampling.network import Network
 from gcnma.upsampling.surface_index import SurfaceIndex, Tile
 from gcnma.upsampling.surfaces import MIN_POINTS, Surface
-from pointcore.geometry.clouds import in_blocks, search_tree
-from pointcore.geometry.scans import RADIUS_NEIGHBOUR, radii_among
+from pointcore.geometry.clouds import search_tree
+from pointcore.geometry.scans import RADIUS_NEIGHBOUR
 from pointcore.geometry.thinning import thinned_rows
-from pointcore.geometry.vectors import length, principal_axes, rejection, unit
+from pointcore.geometry.vectors import length
 from pointcore.messages.errors import InputError
 from pointcore.messages.progress import progress_bar, weighted
 
 MAX_POINTS = 50_000_000
 # No new point is within this many spacings of another, which gives about one point to a spacing squared.
 ROOM = 0.66
-# By default a hole stays open if it is this many times as wide as the neighbourhoods on its rim.
-USUAL_HOLE = 3.0
-# A new point this many of them from a measured one is never in a hole, though it may be at a sharp edge.
-RIM = 0.5
 MOST_ACROSS_LINES = 200
 
 
@@ -111,47 +108,38 @@ class SpacingFiller:
         rows = np.flatnonzero(surface.lines.reach > 2 * ROOM * self.spacing)
         if not len(rows):
             return np.empty((0, 3))
-        rows = rows[thinned_rows(surface.tree.data[rows], ROOM * self.spacing, _shuffled(len(rows)))]
+        rows = rows[_apart(surface.tree.data[rows], self.spacing)]
         counts = surface.lines.reach[rows] // np.maximum(surface.lines.spacings[rows], self.spacing)
         points, _, widths = surface.lines.children(
             rows, counts.clip(1, MOST_ACROSS_LINES).astype(int), keep_parents=True
         )
         points = surface.flattened(points[widths < (self.widest or math.inf)])
-        return _spread(_with_room(points, surface.tree, self.spacing), self.spacing)
+        points = _with_room(points, surface.tree, self.spacing)
+        return points[_apart(points, self.spacing)]
 
     def _filled(self, start: np.ndarray, is_flat: bool, advance: Callable[[float], object]) -> np.ndarray:
         """Returns `start`, and then the new points."""
-        measured = search_tree(start)
-        radii = radii_among(start, start)
-        widths = np.full(len(start), self.widest) if self.widest else USUAL_HOLE * radii
-        widest = min(widths.max(), length(np.ptp(start, axis=0)))
+        holes = Holes(start, self.widest)
+        widest = min(holes.widths.max(), length(np.ptp(start, axis=0)))
         top = max(math.floor(math.log2(widest / (2 * ROOM * self.spacing))), 0)
         # Thinning the input further carries new points into holes, but off the surface where it bends.
         further = 2 if is_flat or self.widest else 1
         # Each round's spacing, and that of the network's input, as multiples of the one asked for.
         rounds = [*((2**level, further * 2**level) for level in range(top, -1, -1)), (1, 1)]
-        cloud, owners, work = start, np.arange(len(start)), sum(coarse**-2 for _, coarse in rounds)
+        cloud, widths, work = start, holes.widths, sum(coarse**-2 for _, coarse in rounds)
         for turn, (fine, coarse) in enumerate(rounds):
             spacing, weight = fine * self.spacing, coarse**-2 / work
-            rows = thinned_rows(cloud, ROOM * coarse * self.spacing, _shuffled(len(cloud), turn))
-            targets = np.flatnonzero(widths[owners[rows]] > 2 * ROOM * spacing)
+            rows = _apart(cloud, coarse * self.spacing, turn)
+            targets = np.flatnonzero(widths[rows] > 2 * ROOM * spacing)
             if len(rows) < MIN_POINTS or not len(targets):
                 advance(weight)
                 continue
             self._check(len(cloud) + 2 * len(targets))
             advance_by = weighted(advance, weight)
             new = self.network.children(search_tree(cloud[rows]), targets, False, advance_by).reshape(-1, 3)
-            new = _with_room(new, search_tree(cloud), spacing)
-            new = new[
-                ~in_blocks(
-                    functools.partial(_in_hole, measured=measured, widths=widths, rims=RIM * radii), new
-                )
-            ]
-            new = _spread(new, spacing)
-            cloud, owners = (
-                np.vstack([cloud, new]),
-                np.concatenate([owners, measured.query(new, workers=-1)[1]]),
-            )
+            new, beside = holes.outside(_with_room(new, search_tree(cloud), spacing))
+            rows = _apart(new, spacing)
+            cloud, widths = np.vstack([cloud, new[rows]]), np.append(widths, beside[rows])
         return cloud
 
 
@@ -159,26 +147,6 @@ def _with_room(points: np.ndarray, others: KDTree, spacing: float) -> np.ndarray
     return points[others.query(points, distance_upper_bound=ROOM * spacing, workers=-1)[0] == np.inf]
 
 
-def _spread(points: np.ndarray, spacing: float) -> np.ndarray:
-    return points[thinned_rows(points, ROOM * spacing, _shuffled(len(points)))]
-
-
-def _shuffled(count: int, seed: int = 0) -> np.ndarray:
-    return np.random.default_rng(seed).permutation(count)
-
-
-def _in_hole(points: np.ndarray, measured: KDTree, widths: np.ndarray, rims: np.ndarray) -> np.ndarray:
-    """Says which points lie in an empty disc as wide as the nearest measured point allows."""
-    distances, rows = measured.query(points, 12, workers=-1)
-    radii = widths[rows[:, :3]].mean(axis=1) / 2
-    in_hole = distances[:, 0] > radii
-    unsure = np.flatnonzero(~in_hole & (distances[:, 0] > rims[rows[:, :3]].mean(axis=1)))
-    centres, radii, rows = points[unsure], radii[unsure], rows[unsure]
-    normals, nearest = principal_axes(measured.data[rows] - centres[:, None])[1][:, 0], rows[:, 0]
-    gaps = distances[unsure, 0]
-    for _ in range(4):  # Rolls the disc away from whichever point is in it.
-        away = unit(rejection(centres - measured.data[nearest], normals))
-        centres = centres + (radii - gaps).clip(0)[:, None] * away
-        gaps, nearest = measured.query(centres, workers=-1)
-    in_hole[unsure] = (gaps > 0.95 * radii) & (length(centres - points[unsure]) < radii)
-    return in_hole
+def _apart(points: np.ndarray, spacing: float, seed: int = 0) -> np.ndarray:
+    """Returns the rows of a random choice of the points that leave each other room."""
+    return thinned_rows(points, ROOM * spacing, np.random.default_rng(seed).permutation(len(points)))
