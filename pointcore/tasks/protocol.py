@@ -74,7 +74,7 @@ class Task(Protocol):
 
     Attributes:
         name: For `--task`. Its models' `task` is the same, and so is its file's name.
-        command: The command that runs it on files: "upsample" or "predict".
+        command: The command that runs it on files: "upsample", "predict", or "" for none.
         model: The class to train by default. Those settings that are its arguments are passed to it.
         custom_model: The class that holds a user's Keras model, and states the contract. None takes none.
         settings, evaluation_settings, file_settings: What training, evaluating and running on files take.

@@ -25,9 +25,13 @@ def load_tasks(package: str = "") -> None:
 
 
 def tasks(command: str | None = None) -> list[Task]:
-    """Returns the imported tasks, or those of them that one command runs. Shipped ones come first."""
+    """Returns the imported tasks, or those of them that one command runs. The first is the default.
+
+    Shipped ones come first, and one that no command runs comes last.
+    """
     shipped = [name for name in task_modules() if name in _TASKS]
-    ordered = (_TASKS[name] for name in dict.fromkeys([*shipped, *_TASKS]))
+    ordered = [_TASKS[name] for name in dict.fromkeys([*shipped, *_TASKS])]
+    ordered.sort(key=lambda task: not task.command)
     return [task for task in ordered if command in (None, task.command)]
 
 

@@ -30,6 +30,11 @@ def test_the_shipped_model_keeps_its_accuracy(real_data):
     assert mean["cd"] <= 0.223e-3 and mean["hd"] <= 1.45e-3 and mean["p2f"] <= 0.62e-3
 
 
+def test_a_folder_with_nothing_to_score_is_refused(tmp_path):
+    with pytest.raises(gcnma.InputError, match="no scans, and is not a test folder"):
+        gcnma.evaluate(tmp_path)
+
+
 def test_scans_are_scored_by_thinning_them(tmp_path, capsys):
     plan = np.random.default_rng(0).uniform(0, 40, (3000, 2))
     ground = np.column_stack([plan, np.sin(plan[:, 0] / 3)])

@@ -41,7 +41,7 @@ def test_help_and_a_wrong_flag_do_not_load_tensorflow(verb, flag, status):
         (upsample, "--ratio=1", "`ratio` must be above 1"),
         (upsample, "--model=absent", "absent is not a shipped preset"),
         (upsample, "scan.ply", "Unexpected argument"),
-        (evaluate, "--data=.", "not a test folder"),
+        (evaluate, "--data=.", "empty.xyz is a mesh, or has under 200 points"),
         (evaluate, "--report=a.json", "--data is required"),
         (train, "--flagfile=absent.cfg", "absent.cfg"),
         (train, "--recipe=absent", "gcnma_pu1k"),
