@@ -55,7 +55,7 @@ def evaluate_scans(data: Path, model: Upsampler, line_model: str, progress: bool
         seconds.append(time.perf_counter() - start)
         return points
 
-    with progress_bar("Evaluating", len(files), "scan", progress) as bar:
+    with progress_bar("Evaluating", len(files), "scan", progress, leave=False) as bar:
         for path in files:
             scans[path.relative_to(data).as_posix() if data.is_dir() else path.name] = _score(path, restore)
             bar.update()
