@@ -45,7 +45,7 @@ def one_view(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 CHANGES: dict[str, Change] = {
     "Any heading, y or z up": upright,
     "That, off the origin, with no-return rows and strays": dirty,
-    "That, tilted by 20°": tilted,
+    "Upright, then tilted by 20°": tilted,
     "Any rotation": lambda points, rng: points @ random_rotation(rng),
     "Upright, with two fifths cut away": cut,
     "Upright, from one view": one_view,

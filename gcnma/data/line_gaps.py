@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gcnma.data.scenes import build_scene
 from gcnma.data.sensors import LINE_SENSORS, RayCaster, Scan
 from gcnma.scan_lines.gaps import KNOTS, Gaps
 from gcnma.scan_lines.tracing import NONE, find_lines
@@ -55,6 +54,8 @@ def open_gaps(path: PathLike | None, settings: LineSettings) -> tuple[Examples, 
 
 
 def _scan_scene(files: list[Path], number: int) -> list[dict[str, np.ndarray]]:
+    from gcnma.data.scenes import build_scene  # It imports trimesh, which would slow every start.
+
     rng, groups = np.random.default_rng(number), []
     chosen = [files[each] for each in rng.permutation(len(files))[:MESHES_IN_SCENE]]
     clouds = {path: io.read(path) for path in chosen}

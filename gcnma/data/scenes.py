@@ -10,6 +10,7 @@ from trimesh import Trimesh, creation, util
 
 from pointcore.geometry import shapes
 from pointcore.geometry.clouds import normalised
+from pointcore.geometry.vectors import unit
 
 REACH, GROUND_CELLS = 70, 110
 # Nothing stands this near the origin, so that a sensor can.
@@ -98,10 +99,7 @@ def _tree(rng: np.random.Generator) -> Any:
 def _foliage(radii: np.ndarray, rng: np.random.Generator) -> Trimesh:
     """Leaves at random in an ellipsoid, from see-through to dense."""
     count = rng.integers(400, 2500)
-    directions = rng.normal(size=(count, 1, 3))
-    centres = (
-        directions / np.linalg.norm(directions, axis=-1, keepdims=True) * rng.random((count, 1, 1)) ** 0.25
-    )
+    centres = unit(rng.normal(size=(count, 1, 3))) * rng.random((count, 1, 1)) ** 0.25
     leaves = (centres + rng.normal(0, rng.uniform(0.03, 0.07), (count, 3, 3))) * radii
     return Trimesh(leaves.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3), process=False)
 

@@ -126,11 +126,13 @@ def _of_sweep(points: np.ndarray, rings: np.ndarray, restore: Restore) -> dict[s
     def gap(dense: np.ndarray) -> float:
         return (KDTree(dense).query(removed, workers=-1)[0] / ranges).mean()
 
+    at_first = gap(kept)
+
     def figures(new: np.ndarray) -> tuple[float, float]:
         angles, rows = views.query(_directions(new), 2, workers=-1)
         is_wrong = (abs(length(new)[:, None] / ranges[rows] - 1) > WRONG_RANGE).all(axis=1)
         is_judged = angles[:, 0] < SAME_DIRECTION
-        return gap(np.vstack([kept, new])) / gap(kept), is_wrong[is_judged].sum() / max(is_judged.sum(), 1)
+        return gap(np.vstack([kept, new])) / at_first, is_wrong[is_judged].sum() / max(is_judged.sum(), 1)
 
     ours, theirs = restore(PointCloud(kept), True), baselines.between_rings(kept, rings[is_kept])
     return _beside(("gap_left", "wrong"), figures(ours), figures(theirs))

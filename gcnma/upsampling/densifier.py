@@ -105,7 +105,6 @@ class Densifier:
     def _tile(
         self, surface: Surface, rows: np.ndarray, counts: np.ndarray, advance: Callable[[float], None]
     ) -> Tile:
-        members = surface.members[rows]
         is_on_line = surface.lines.reach[rows] > 0 if surface.lines else np.zeros(len(rows), bool)
         parents, between = np.repeat(np.arange(len(rows)), counts), np.repeat(is_on_line, counts)
         points = np.empty((len(parents), 3))
@@ -117,9 +116,11 @@ class Densifier:
             points[~between] = self._around(
                 surface, rows[~is_on_line], counts[~is_on_line], weighted(advance, others)
             )
-        origins = self.index.tree.data[members[parents]]
-        offsets = _within(surface.lifted(points) - origins, parents, np.full(len(rows), self.bound))
-        return self.index.tile(surface, rows[parents], origins + offsets)
+        points = surface.lifted(points)
+        if self.bound < math.inf:
+            origins = self.index.tree.data[surface.members[rows[parents]]]
+            points = origins + _within(points - origins, parents, np.full(len(rows), self.bound))
+        return self.index.tile(surface, rows[parents], points)
 
     def _around(
         self, surface: Surface, rows: np.ndarray, counts: np.ndarray, advance: Callable[[float], object]

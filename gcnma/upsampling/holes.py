@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pointcore.geometry.clouds import in_blocks, search_tree
-from pointcore.geometry.scans import NEIGHBOURS, radii_among
+from pointcore.geometry.scans import NEIGHBOURS, radii_in
 from pointcore.geometry.vectors import length, principal_axes, rejection, unit
 
 # In radii of the nearest points' neighbourhoods: the width from which a gap is a hole, by default,
@@ -22,7 +22,7 @@ class Holes:
 
     def __init__(self, points: np.ndarray, width: float | None) -> None:
         self.tree: KDTree = search_tree(points)
-        self.radii = radii_among(points, points)
+        self.radii = radii_in(self.tree)
         self.widths = np.full(len(points), width) if width else USUAL_WIDTH * self.radii
 
     def outside(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from gcnma.upsampling.network import Network
 from pointcore.geometry.clouds import search_tree
+from pointcore.geometry.vectors import dot
 from pointcore.messages.progress import weighted
 
 # A later pass needs the children of this many neighbours around the points that it works on.
@@ -75,7 +76,7 @@ def _spread_out(siblings: np.ndarray, parents: np.ndarray) -> np.ndarray:
 
     def squared_distances(origins: np.ndarray) -> np.ndarray:
         offsets = siblings - origins[:, None]
-        return np.einsum("nrc,nrc->nr", offsets, offsets)
+        return dot(offsets, offsets)
 
     everyone, ordered = np.arange(len(siblings)), np.empty_like(siblings)
     pick, gaps = squared_distances(parents).argmin(axis=1), np.full(siblings.shape[:2], np.inf)

@@ -85,9 +85,10 @@ class Scan:
         tree = search_tree(snapped[first])
         normals, sensor, origin = fit_normals(tree), self.sensor, index.on_lattice(np.zeros(3))
         if known is not None and (has_one := known.any(axis=1)).any():
-            nearest = search_tree(snapped[has_one]).query(snapped[~has_one], workers=-1)[1]
             fronts = known.copy()
-            fronts[~has_one] = known[has_one][nearest]
+            if not has_one.all():
+                nearest = search_tree(snapped[has_one]).query(snapped[~has_one], workers=-1)[1]
+                fronts[~has_one] = known[has_one][nearest]
             return towards(normals[places], fronts)
         is_on_map = index.units.metres is not None or abs(index.origin).max() > MAP_SIZED
         is_on_map |= any(surface.terrain for surface in index.surfaces)

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from gcnma.scan_lines.filling import Filler
 from pointcore.geometry.clouds import distinct_rows, search_tree
-from pointcore.geometry.scans import find_strays, radii_among
+from pointcore.geometry.scans import find_strays, radii_in
 from pointcore.geometry.terrain import Terrain, is_terrain
 
 MIN_POINTS = 16
@@ -66,7 +66,7 @@ def _ground(points: np.ndarray, members: np.ndarray) -> Surface | None:
         return None
     plan = search_tree(points[first] * [1, 1, 0])
     heights = np.bincount(places, points[:, 2]) / np.bincount(places)
-    return Surface(members[first], plan, radii_among(plan.data, plan.data), Terrain(plan, heights))
+    return Surface(members[first], plan, radii_in(plan), Terrain(plan, heights))
 
 
 def _other(points: np.ndarray, members: np.ndarray, radii_in_cloud: np.ndarray) -> Surface | None:

@@ -49,6 +49,11 @@ def radii_among(cloud: Any, points: Any, xp: Any = NUMPY) -> Any:
     return xp.max(xp.nearest(cloud, points, RADIUS_NEIGHBOUR + 1)[0], 1)
 
 
+def radii_in(tree: KDTree) -> np.ndarray:
+    """Returns the radius of every point, where the cloud has a search tree already."""
+    return tree.query(tree.data, [RADIUS_NEIGHBOUR + 1], workers=-1)[0][:, 0]
+
+
 def find_strays(tree: KDTree) -> tuple[np.ndarray, np.ndarray]:
     """Returns, for each of more than `NEIGHBOURS` distinct points, whether it is a stray, and its radius."""
     radii, neighbours = np.empty(tree.n), np.empty((tree.n, NEIGHBOURS), np.int32)
