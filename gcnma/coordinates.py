@@ -10,6 +10,7 @@ import tensorflow as tf
 from gcnma import layers
 from gcnma.frames import EDGE_CHANNELS, local_frames
 from pointcore.layers.base import dense, sublayer
+from pointcore.ops.layout import points_first, points_last
 from pointcore.ops.tensors import size
 
 
@@ -77,5 +78,6 @@ class LocalOffsets:
         for refiner in self.model.refiners:
             hidden, step = refiner(hidden, outputs * may_move, self.neighbours, frames=self.frames)
             outputs += step
-        offsets = tf.cast(self.frames.write(outputs * may_move), self.points.dtype)
+        offsets = points_first(self.frames.write(points_last(outputs * may_move)), outputs)
+        offsets = tf.cast(offsets, self.points.dtype)
         return tf.reshape(self.points[:, :, None] + offsets, [batch, count * ratio, 3])

@@ -1,13 +1,16 @@
 """Each point's own coordinate system, in which the model may read and write offsets."""
 
+import functools
 from dataclasses import dataclass
 
 import tensorflow as tf
 
+from pointcore.ops.layout import points_first, points_last
 from pointcore.ops.neighbours import gather
 from pointcore.ops.normals import principal_axes
 from pointcore.ops.padding import fill_padding
 from pointcore.ops.tensors import as_cloud, as_neighbours
+from pointcore.ops.xla import materialised
 
 EDGE_CHANNELS = 7
 # New points lie well inside the neighbourhood; this brings the network's outputs near 1.
@@ -20,14 +23,14 @@ LARGEST = 8.0
 
 @dataclass
 class Frames:
-    """Offsets are `(batch, points, any, 3)` float32, each from its own point.
+    """Its tensors have the points last, as from `points_last`. Offsets are `(any, 3, count)` float32.
 
     Attributes:
         origins: `(batch, points, 3)`, from the cloud's first point.
-        axes: `(batch, points, 3, 3)` unit rows.
-        extent: `(batch, points, 1, 3)`: the neighbourhood's size along each axis.
-        radius: `(batch, points, 1, 1)`: its size in all.
-        offsets: To the neighbours, in the cloud's axes.
+        axes: `(3, 3, count)` unit rows.
+        extent: `(3, count)`: the neighbourhood's size along each axis.
+        radius: `(count,)`: its size in all.
+        offsets: From each point to its neighbours, in the cloud's axes.
     """
 
     origins: tf.Tensor
@@ -36,36 +39,54 @@ class Frames:
     radius: tf.Tensor
     offsets: tf.Tensor
 
+    @functools.cached_property
+    def per_radius(self) -> tf.Tensor:
+        return materialised(tf.math.reciprocal_no_nan(self.radius))
+
+    @functools.cached_property
+    def gaps(self) -> tf.Tensor:
+        """`(batch, points, neighbours)` squared distances to the neighbours."""
+        squares = tf.square(tf.stop_gradient(self.offsets))
+        return points_first(tf.add_n(tf.unstack(squares, axis=1)), self.origins)
+
+    @functools.cached_property
+    def _reading(self) -> tf.Tensor:
+        scales = tf.math.reciprocal_no_nan(LARGEST * (self.extent + THINNEST * self.radius))
+        return materialised(self.axes * scales[:, None])
+
+    @functools.cached_property
+    def _writing(self) -> tf.Tensor:
+        return materialised(tf.transpose(self.axes * (OFFSET_SCALE * self.extent[:, None]), [1, 0, 2]))
+
     def edges(self, k: int) -> tf.Tensor:
-        """Returns each neighbour's offset over the radius, the same over the extent, and its length."""
-        scaled = tf.math.divide_no_nan(_along(self.offsets[:, :, :k], self.axes), self.radius)
-        length = tf.norm(tf.stop_gradient(scaled), axis=-1, keepdims=True)
-        return tf.concat([scaled, self.read(self.offsets[:, :, :k]), length], axis=-1)
+        """Returns `(batch, points, k, 7)`: offsets over the radius, over the extent, and their length."""
+        scaled = _along(self.offsets[:k], self.axes) * self.per_radius
+        length = tf.sqrt(tf.add_n(tf.unstack(tf.square(tf.stop_gradient(scaled)), axis=1)))[:, None]
+        parts = [materialised(part) for part in (scaled, self.read(self.offsets[:k]), length)]
+        return points_first(tf.concat(parts, axis=1), self.origins)
 
     def read(self, offsets: tf.Tensor) -> tf.Tensor:
         """Takes offsets from the cloud's axes into the frame's, over the extent."""
-        local = tf.math.divide_no_nan(_along(offsets, self.axes), self.extent + THINNEST * self.radius)
-        return LARGEST * tf.tanh(local / LARGEST)
+        return LARGEST * tf.tanh(_along(offsets, self._reading))
 
     def write(self, outputs: tf.Tensor) -> tf.Tensor:
         """Turns a layer's outputs into offsets. A flat neighbourhood gets them in its plane alone."""
-        return _along(
-            OFFSET_SCALE * tf.cast(outputs, tf.float32) * self.extent, tf.linalg.matrix_transpose(self.axes)
-        )
+        return _along(tf.cast(outputs, tf.float32), self._writing)
 
 
 def local_frames(points: tf.Tensor, neighbours: tf.Tensor, k: int, rotate: bool) -> Frames:
     """Measures each point's `k` nearest, along their principal axes if `rotate`, or else the cloud's."""
-    offsets = tf.cast(gather(points, neighbours) - points[:, :, None], tf.float32)
-    near = tf.stop_gradient(offsets[:, :, :k])  # The frame is a unit of measure, and has no gradient.
-    axes = tf.eye(3)[None, None]
+    offsets = points_last(gather(points, neighbours)) - points_last(points)
+    offsets = materialised(tf.cast(offsets, tf.float32))
+    near = tf.stop_gradient(offsets[:k])  # The frame is a unit of measure, and has no gradient.
+    axes = tf.eye(3)[..., None]
     if rotate:
         axes = principal_axes(near)
         # An eigenvector has no sign of its own: point each axis to where the neighbours lie.
-        lean = tf.reduce_sum(axes * tf.reduce_sum(near, axis=2, keepdims=True), axis=-1, keepdims=True)
-        axes = tf.where(lean < 0, -axes, axes)
-    variance = tf.reduce_mean(tf.square(_along(near, axes)), axis=2, keepdims=True)
-    radius = tf.sqrt(tf.reduce_sum(variance, axis=-1, keepdims=True))
+        lean = _along(tf.reduce_sum(near, axis=0, keepdims=True), axes)[0]
+        axes = materialised(tf.where(lean[:, None] < 0, -axes, axes))
+    variance = tf.reduce_mean(materialised(tf.square(_along(near, axes))), axis=0)
+    radius = tf.sqrt(tf.reduce_sum(variance, axis=0))
     return Frames(tf.cast(points - points[:, :1], tf.float32), axes, tf.sqrt(variance), radius, offsets)
 
 
@@ -77,4 +98,4 @@ def frames_for(points: tf.Tensor, neighbours: tf.Tensor, lengths: tf.Tensor | No
 
 
 def _along(vectors: tf.Tensor, axes: tf.Tensor) -> tf.Tensor:
-    return tf.add_n([vectors[..., n : n + 1] * axes[:, :, None, :, n] for n in range(3)])
+    return tf.add_n([vectors[:, n : n + 1] * axes[:, n] for n in range(3)])

@@ -67,6 +67,7 @@ class GCNMA(Upsampler):
         point_values: int = PAPER.point_values,
         refinements: int = PAPER.refinements,
         anchors: bool = PAPER.anchors,
+        child_channels: int | None = PAPER.child_channels,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -122,7 +123,10 @@ class GCNMA(Upsampler):
         ]
         fusion = layers.AdaptiveFusion(name="fusion", dtype=self.dtype_policy)
         self.fusion = built(fusion, [(None, None, width)] * self.num_fems)
-        self.shuffle = sublayer(self, layers.NodeShuffle, width, self.ratio, name="shuffle")
+        self.shuffle = sublayer(
+            self, layers.NodeShuffle, width, self.ratio, self.child_channels, name="shuffle"
+        )
+        width = self.child_channels or width
         if self.upsampler_channel_attention:
             self.gate = sublayer(self, layers.ChannelAttention, width, name="gate")
         self.reconstruct = sublayer(self, layers.CoordinateReconstructor, width, name="reconstruct")

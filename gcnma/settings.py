@@ -53,6 +53,9 @@ class NetworkSettings(SizeSettings, command="train"):
     )
     fem_channel_attention: bool = setting(True, "Channel attention in each FEM (Tables 3 and 4).")
     upsampler_channel_attention: bool = setting(True, "Channel attention in the upsampler (Tables 3 and 4).")
+    child_channels: int | None = setting(
+        None, "Departure: width of the new points' features. By default, `channels`.", least=1
+    )
     renormalize: bool = setting(False, "Departure: masks before the softmax.")
     layer_norm: bool = setting(False, "Departure: layer normalisation in each FEM.")
     local_offsets: bool = setting(
@@ -109,6 +112,16 @@ class PatchSettings(SizeSettings, command="train"):
     patches_per_shape: int = setting(50, "Patches cut from each shape at each density.", least=1, cached=True)
     generated_shapes: int = setting(
         0, "Generated solids and thin structures to add to the data.", cached=True
+    )
+    sensor_scenes: int = setting(
+        0,
+        "Scenes to build from the meshes, for simulated depth cameras and scanners to look at.",
+        cached=True,
+    )
+    thinned_patches: int = setting(
+        0,
+        "Patches cut from each scan by removing points at random. With 0, it is sampled evenly.",
+        cached=True,
     )
     open_fraction: float = setting(
         0.0, "Share of the samplings of a shape that have holes cut into them.", most=1, cached=True

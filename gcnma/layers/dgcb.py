@@ -10,6 +10,7 @@ from pointcore.layers.base import Layer, channels_of, dense, sublayer
 from pointcore.messages.errors import InputError, whole_number
 from pointcore.ops.padding import max_over_points
 from pointcore.ops.tensors import as_neighbours
+from pointcore.ops.xla import materialised
 
 
 def as_dilations(dilations: Sequence[int]) -> tuple[int, ...]:
@@ -70,8 +71,8 @@ class DGCB(Layer):
     def call(self, features: tf.Tensor, neighbours: tf.Tensor, lengths: tf.Tensor | None = None) -> tf.Tensor:
         neighbours = as_neighbours(neighbours, features)
         k = self.k or -(-neighbours.shape[2] // max(self.dilations))
-        narrow = self.bottleneck(features)
+        narrow = materialised(self.bottleneck(features))
         local = [branch(narrow, neighbours[..., : k * branch.dilation]) for branch in self.branches]
-        overall = tf.zeros_like(narrow) + max_over_points(narrow, lengths)[:, None]
+        overall = tf.zeros_like(narrow) + materialised(max_over_points(narrow, lengths))[:, None]
         merged = tf.concat([*local, overall], axis=-1)
         return features + (self.gate(merged, lengths=lengths) if self.channel_attention else merged)

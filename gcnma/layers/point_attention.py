@@ -7,6 +7,7 @@ from gcnma.layers.masked_multi_head_attention import MaskedMultiHeadAttention
 from pointcore.backend import register
 from pointcore.layers.base import channels_of, dense
 from pointcore.messages.errors import InputError, whole_number
+from pointcore.ops.layout import points_first, points_last
 from pointcore.ops.neighbours import are_fillers, weighted_sum
 from pointcore.ops.padding import fill_padding
 from pointcore.ops.pairs import squared_distances
@@ -84,10 +85,11 @@ class PointAttention(MaskedMultiHeadAttention):
         frames = frames or frames_for(features if points is None else points, neighbours, lengths)
         features = tf.cast(features, self.compute_dtype)
         batch, count, places = size(features, 0), size(features, 1), self.num_heads * self.point_values
-        origins = frames.origins[:, :, None]
+        origins = points_last(frames.origins)
         focus = tf.nn.softplus(tf.cast(self.focus(features), tf.float32) + 1)
-        focus = self.by_head(tf.math.divide_no_nan(focus, frames.radius[..., 0] ** 2))
-        offered = origins + frames.write(tf.reshape(self.offer(features), [batch, count, places, 3]))
+        focus = self.by_head(focus * points_first(tf.square(frames.per_radius)[None], features))
+        offered = points_last(tf.reshape(self.offer(features), [batch, count, places, 3]))
+        offered = points_first(origins + frames.write(offered), features)
         parts = (tf.cast(self.value(features), tf.float32), tf.reshape(offered, [batch, count, 3 * places]))
         values = tf.concat([self.by_head(part) for part in parts], axis=-1)
 
@@ -100,8 +102,8 @@ class PointAttention(MaskedMultiHeadAttention):
             means = self.weigh(logits, attention_mask, lengths) @ values
 
         heads, places_seen = map(self.joined, tf.split(means, [self.head_width, 3 * self.point_values], -1))
-        seen = frames.read(tf.reshape(places_seen, [batch, count, places, 3]) - origins)
-        return self.project(heads) + self.read(tf.reshape(seen, [batch, count, 3 * places]))
+        seen = frames.read(points_last(tf.reshape(places_seen, [batch, count, places, 3])) - origins)
+        return self.project(heads) + self.read(points_first(tf.reshape(seen, [3 * places, -1]), features))
 
 
 def _among_nearest(
@@ -110,7 +112,7 @@ def _among_nearest(
     """Attends to the listed points alone, so that the work grows with the points and not their square."""
     rows = tf.tile(nearest[:, None], [1, query.shape[1], 1, 1])
     logits = tf.matmul(query[..., None, :], tf.gather(key, rows, batch_dims=2), transpose_b=True)
-    gaps = tf.reduce_sum(tf.square(tf.stop_gradient(frames.offsets[:, :, : nearest.shape[2]])), axis=-1)
+    gaps = frames.gaps[..., : nearest.shape[2]]
     logits = tf.cast(logits[..., 0, :], tf.float32) - focus * gaps[:, None]
     weights = tf.nn.softmax(tf.where(are_fillers(nearest)[:, None], float(tf.float32.min) / 2, logits))
     width = values.shape[3]

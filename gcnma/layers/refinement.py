@@ -7,9 +7,9 @@ from gcnma.frames import Frames, frames_for
 from pointcore.backend import built, keras, register
 from pointcore.layers.base import Layer, dense
 from pointcore.messages.errors import InputError
+from pointcore.ops.layout import points_first, points_last
 from pointcore.ops.neighbours import gather
-from pointcore.ops.pairs import squared_distances
-from pointcore.ops.tensors import size
+from pointcore.ops.pairs import summed_squares
 from pointcore.ops.xla import materialised
 
 # A child looks at the children of this many of its parent's neighbours, and at this many input points.
@@ -66,27 +66,31 @@ class Refinement(Layer):
         if (points is None) == (frames is None):
             raise InputError("Give `points` or `frames`, and not both.")
         frames, features = frames or frames_for(points, neighbours), tf.cast(features, self.compute_dtype)
-        batch, count, ratio = size(outputs, 0), size(outputs, 1), outputs.shape[2]
-        near, children = neighbours[..., :PARENTS], frames.write(outputs)
-        others = frames.offsets[:, :, :PARENTS, None] + gather(children, near)
-        others = tf.reshape(others, [batch, count, near.shape[2] * ratio, 3])
+        places = points_last(outputs)
+        children = materialised(tf.stop_gradient(frames.write(places)))
+        offsets = tf.stop_gradient(frames.offsets)
+        others = points_last(gather(points_first(children, outputs), neighbours[..., :PARENTS]))
+        others = tf.reshape(offsets[:PARENTS, None] + others, [others.shape[0] * others.shape[1], 3, -1])
         seen = [
-            _surroundings(children, others, frames, CHILD_WIDTHS),
-            _surroundings(children, frames.offsets[:, :, :INPUTS], frames, INPUT_WIDTHS),
+            materialised(places / 2),
+            _surroundings(children, materialised(others), frames, CHILD_WIDTHS),
+            _surroundings(children, offsets[:INPUTS], frames, INPUT_WIDTHS),
         ]
-        inputs = [features, outputs / 2, *seen]
-        change = self.hidden(tf.concat([tf.cast(each, features.dtype) for each in inputs], axis=-1))
+        inputs = [features, tf.cast(points_first(tf.concat(seen, axis=1), outputs), features.dtype)]
+        change = self.hidden(materialised(tf.concat([materialised(each) for each in inputs], axis=-1)))
         return features + change, self.step(change)
 
 
 def _surroundings(children: tf.Tensor, others: tf.Tensor, frames: Frames, widths: np.ndarray) -> tf.Tensor:
-    """Returns, for each kernel, a child's mean offset to the others, and the log of their weight."""
-    batch, count, ratio = size(children, 0), size(children, 1), children.shape[2]
-    children, others = tf.stop_gradient(children), tf.stop_gradient(others)
-    squares = materialised(squared_distances(children, others) * tf.math.divide_no_nan(1.0, frames.radius**2))
-    weights = tf.square(tf.nn.relu(1 - squares[:, :, :, None] * widths[:, None] ** -2))
-    weights = tf.reshape(weights, [batch, count, ratio * len(widths), others.shape[2]])
-    sums, total = tf.split(weights @ tf.concat([others, tf.ones_like(others[..., :1])], -1), [3, 1], -1)
-    mean = (sums - total * tf.repeat(children, len(widths), axis=2)) / (total + 0.1)
-    seen = [frames.read(mean * 3 / np.tile(widths, ratio)[:, None]), tf.math.log(total + 0.5)]
-    return materialised(tf.reshape(tf.concat(seen, axis=-1), [batch, count, ratio, 4 * len(widths)]))
+    """Returns `(ratio, 4 × kernels, count)`: a child's mean offset to the others, and their log weight."""
+    ratio, kernels = children.shape[0], len(widths)
+    squares = summed_squares(tf.unstack(children[:, None], axis=2), tf.unstack(others, axis=1))
+    squares = materialised(squares * tf.square(frames.per_radius))
+    weights = tf.square(tf.nn.relu(1 - squares[:, None] * widths[:, None, None] ** -2))
+    weights = tf.unstack(materialised(tf.reshape(weights, [ratio * kernels, others.shape[0], 1, -1])), axis=1)
+    total = materialised(tf.add_n(weights))
+    sums = materialised(tf.add_n([weight * others[n] for n, weight in enumerate(weights)]))
+    mean = (sums - total * tf.repeat(children, kernels, axis=0)) / (total + 0.1)
+    mean = materialised(mean * (3 / np.tile(widths, ratio)[:, None, None]))
+    seen = [materialised(frames.read(mean)), materialised(tf.math.log(total + 0.5))]
+    return materialised(tf.reshape(tf.concat(seen, axis=1), [ratio, 4 * kernels, -1]))

@@ -25,7 +25,7 @@ def standardise(
 
 def _aligned(points: tf.Tensor, extras: tf.Tensor, normals: bool) -> tuple[tf.Tensor, tf.Tensor]:
     """Turns a cloud onto its principal axes, each pointing to its longer tail."""
-    axes = principal_axes(tf.stop_gradient(points))
+    axes = tf.transpose(principal_axes(tf.transpose(tf.stop_gradient(points), [1, 2, 0])), [2, 0, 1])
     skew = tf.reduce_sum(tf.matmul(points, axes, transpose_b=True) ** 3, axis=1)
     turn = tf.linalg.matrix_transpose(tf.where(skew[..., None] < 0, -axes, axes))
     if normals:

@@ -15,7 +15,7 @@ def compiling_for_cpu() -> bool:
 
 
 def materialised(tensor: tf.Tensor) -> tf.Tensor:
-    """Has XLA store a tensor. Fused into some of its readers, its loop would not be vectorised."""
+    """Has XLA store a tensor and its gradient. Fused into some readers, a loop is not vectorised."""
     if not compiling_for_cpu():
         return tensor
-    return custom_gradient(lambda value: (optimization_barrier(value), tf.identity))(tensor)
+    return custom_gradient(lambda value: (optimization_barrier(value), optimization_barrier))(tensor)

@@ -1,5 +1,7 @@
 """GCN-MA as the paper prints it. Each function borrows the weights of the layer that it is given."""
 
+from types import SimpleNamespace
+
 import tensorflow as tf
 
 from tests.reference.ops import affine, edge_features, knn, squared_distances
@@ -102,6 +104,16 @@ def network(model, points):
 def offset_conv(layer, offsets):
     e = affine(layer.encode, tf.nn.relu(affine(layer.hidden, offsets)))
     return affine(layer.project, tf.concat([tf.reduce_max(e, 2), 2 * tf.reduce_mean(tf.nn.relu(e), 2)], -1))
+
+
+def local_frames(points, neighbours):
+    offsets = tf.gather(points, neighbours, batch_dims=1) - points[:, :, None]
+    centred = offsets - tf.reduce_mean(offsets, 2, keepdims=True)
+    axes = tf.linalg.matrix_transpose(tf.linalg.eigh(tf.matmul(centred, centred, transpose_a=True))[1])
+    along = tf.matmul(offsets, axes, transpose_b=True)
+    extent = tf.sqrt(tf.reduce_mean(along**2, 2, keepdims=True))
+    axes *= tf.sign(tf.reduce_sum(along, 2))[..., None]
+    return SimpleNamespace(axes=axes, extent=extent, radius=tf.norm(extent, axis=-1, keepdims=True))
 
 
 def into_space(frames, outputs):

@@ -6,14 +6,13 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gcnma import InputError, layers, ops
-from gcnma.frames import local_frames
 from tests.helpers import assert_same_values_and_gradients, normal, randomise
 from tests.reference import gcnma as literal
 
 FEATURES = normal(2, 30, 14)
 POINTS = tf.constant(normal(2, 30, 3))
 NEIGHBOURS = ops.knn(POINTS, 8)
-FRAMES = local_frames(POINTS, NEIGHBOURS, 8, rotate=True)
+FRAMES = literal.local_frames(POINTS, NEIGHBOURS)
 
 
 def check(layer, reference, *arguments, call=None):
