@@ -4,22 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
-from gcnma.data.sensors import LINE_SENSORS, RayCaster, Scan
+from gcnma.data.sensors import LINE_SENSORS, RayCaster, Scan, measure, scene_of
 from gcnma.scan_lines.gaps import KNOTS, Gaps
 from gcnma.scan_lines.tracing import NONE, find_lines
 from gcnma.settings import LineSettings
-from pointcore import io
-from pointcore.data.batches import Examples
+from pointcore.data.batches import Examples, held_out
 from pointcore.data.cache import cached
 from pointcore.files import hdf5
 from pointcore.files.atomic import PathLike
 from pointcore.files.listing import files_under
 from pointcore.geometry.clouds import search_tree
 from pointcore.geometry.vectors import dot, length, unit
-from pointcore.io.mesh import MESH_SUFFIXES, as_mesh
+from pointcore.io.mesh import MESH_SUFFIXES
 from pointcore.messages.errors import InputError
 
-GAPS_IN_EXAMPLE, EXAMPLES_IN_SCAN, MESHES_IN_SCENE, SCENE_STRIDE = 64, 32, 4, 8
+GAPS_IN_EXAMPLE, EXAMPLES_IN_SCAN, SCENE_STRIDE = 64, 32, 8
 # With a sensor, a proposal is right within this share of its range, or within the gap's own angle.
 RANGE_TOLERANCE = 0.025
 # Without, it is right within this share of the gap's width from a surface, and the noise.
@@ -39,8 +38,7 @@ def open_gaps(path: PathLike | None, settings: LineSettings) -> tuple[Examples, 
     file = hdf5.open_contained(
         cached(key, files, settings.scenes, lambda number: _scan_scene(files, number), settings.cache_dir)
     )
-    stride = min(SCENE_STRIDE, settings.scenes)
-    is_held_out = file["scene"][:] % stride == stride - 1
+    is_held_out = held_out(file["scene"][:], SCENE_STRIDE)
 
     def examples(rows: np.ndarray) -> Examples:
         def make(number: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -54,15 +52,10 @@ def open_gaps(path: PathLike | None, settings: LineSettings) -> tuple[Examples, 
 
 
 def _scan_scene(files: list[Path], number: int) -> list[dict[str, np.ndarray]]:
-    from gcnma.data.scenes import build_scene  # It imports trimesh, which would slow every start.
-
     rng, groups = np.random.default_rng(number), []
-    chosen = [files[each] for each in rng.permutation(len(files))[:MESHES_IN_SCENE]]
-    clouds = {path: io.read(path) for path in chosen}
-    meshes = [as_mesh(cloud, path) for path, cloud in clouds.items() if cloud.faces is not None]
-    scene = RayCaster(build_scene(meshes, rng))
+    scene = scene_of(files, rng)
     for sensor in LINE_SENSORS:
-        scan = sensor(scene, rng)
+        scan = measure(scene, sensor(rng), rng)
         if (gaps := _some_gaps(scan, rng)) is not None:
             arrays: dict[str, np.ndarray] = {
                 "windows": gaps.windows,

@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from gcnma.data.cache import SHAPE, cached_patches, normals_key, points_key
+from gcnma.data.cache import MEASURED, SHAPE, SHAPE_STRIDE, cached_patches, normals_key, points_key
 from gcnma.settings import PatchSettings
 from pointcore import io
 from pointcore.data import augmentation
-from pointcore.data.batches import Examples
+from pointcore.data.batches import Examples, held_out
 from pointcore.files import hdf5
 from pointcore.files.atomic import PathLike
 from pointcore.files.listing import HDF5_SUFFIXES, SHAPE_SUFFIXES, files_under
 from pointcore.geometry.clouds import unit_sphere
 from pointcore.messages.errors import InputError
 
-# Validation takes every eighth shape. The published files do not name their shapes, but keep each one's
-# patches together, so there it takes every twentieth of a hundred stretches.
-SHAPE_STRIDE = 8
+# The published files do not name their shapes, but keep each one's patches together, so validation takes
+# every twentieth of a hundred stretches.
 STRETCHES, STRETCH_STRIDE = 100, 20
 # The settings that only cutting patches from shapes reads.
 CUTTING = tuple(PatchSettings().cache_key().keys() - {"ratio", "patch_size", "truth_ratio"})
@@ -54,9 +53,10 @@ class PatchFile:
         with io.reading(path):
             self.file = hdf5.open_contained(path)
             self._choose_arrays(settings)
-        held_out = self._held_out()
-        self.training = self._examples(np.flatnonzero(~held_out), augment=True)
-        self.validation = self._examples(np.flatnonzero(held_out), augment=False)
+        is_held_out = self._held_out()
+        self.is_measured = self.file[MEASURED][:] if MEASURED in self.file else np.zeros_like(is_held_out)
+        self.training = self._examples(np.flatnonzero(~is_held_out), augment=True)
+        self.validation = self._examples(np.flatnonzero(is_held_out), augment=False)
 
     def _choose_arrays(self, settings: PatchSettings) -> None:
         sizes = [int(found[1]) for key in self.file if (found := re.fullmatch(r"poisson_(\d+)", key))]
@@ -81,11 +81,8 @@ class PatchFile:
     def _held_out(self) -> np.ndarray:
         count = len(self.truths)
         if SHAPE in self.file and self.file[SHAPE][:].any():
-            groups, stride = self.file[SHAPE][:], SHAPE_STRIDE
-        else:
-            groups, stride = np.arange(count) * min(STRETCHES, count) // count, STRETCH_STRIDE
-        stride = min(stride, groups.max() + 1)
-        return groups % stride == stride - 1
+            return held_out(self.file[SHAPE][:], SHAPE_STRIDE)
+        return held_out(np.arange(count) * min(STRETCHES, count) // count, STRETCH_STRIDE)
 
     def _examples(self, rows: np.ndarray, augment: bool) -> Examples:
         return Examples(len(rows), lambda number, rng: self._example(rows[number], rng, augment))
@@ -96,7 +93,7 @@ class PatchFile:
         sparse, truth = self._pair(row, rng)
         centre, radius = unit_sphere(sparse)
         sparse, truth[:, :3] = (sparse - centre) / radius, (truth[:, :3] - centre) / radius
-        if rng.random() < settings.noisy_fraction:
+        if rng.random() < settings.noisy_fraction and not self.is_measured[row]:
             sparse = augmentation.jittered(rng, sparse, rng.uniform(min(settings.noise), max(settings.noise)))
         if rng.random() < settings.outlier_fraction:
             sparse = augmentation.with_outliers(rng, sparse)
@@ -114,7 +111,7 @@ class PatchFile:
         settings = self.settings
         size = settings.input_size
         truth = self.truths[row][:, :3].astype(np.float64)
-        draw = rng.random()
+        draw = np.inf if self.is_measured[row] else rng.random()  # A sensor's own pattern stays.
         if draw < settings.scan_line_fraction:
             sparse = truth[np.sort(augmentation.scan_line_rows(rng, truth, size))]
         elif self.inputs is None or draw < settings.scan_line_fraction + settings.uneven_fraction:

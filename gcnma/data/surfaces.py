@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from gcnma.settings import PatchSettings
-from pointcore import io
-from pointcore.geometry.clouds import distinct_rows, farthest_points, normalised, unit_sphere
+from pointcore.geometry.clouds import distinct_rows, farthest_points, normalised
 from pointcore.geometry.scans import valid_rows
 from pointcore.geometry.units import units_of
-from pointcore.io.mesh import as_mesh, sample_mesh
+from pointcore.io.cloud import PointCloud
+from pointcore.io.mesh import sample_mesh
 from pointcore.messages.errors import InputError
 from pointcore.ops.normals import estimate_normals
 
@@ -25,6 +25,19 @@ TRUTH_OVERSAMPLING = 3
 SPARE_TRUTH = 1.15
 # Holes are cut around this many points, each taking this range of shares of the shape.
 HOLES, HOLE_SHARES = 6, (0.01, 0.08)
+
+
+class Patches(NamedTuple):
+    """Patches whose rows start at the middle and go outwards.
+
+    Attributes:
+        inputs, truths: `(patches, points, 3)`, and `(patches, more points, 6)` with normals.
+        is_measured: The inputs have a sensor's pattern and noise.
+    """
+
+    inputs: np.ndarray
+    truths: np.ndarray
+    is_measured: bool = False
 
 
 @dataclass
@@ -44,8 +57,8 @@ class Surface:
         dense_count = min(int(SPARE_TRUTH * factor * count), len(dense))
         return cls(pool, dense[farthest_points(dense[:, :3], dense_count)])
 
-    def patches(self, settings: PatchSettings, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
-        """Yields, for each density, the inputs and truths around random seeds, nearest the seed first."""
+    def patches(self, settings: PatchSettings, rng: np.random.Generator) -> Iterator[Patches]:
+        """Yields, for each density, those around random seeds."""
         size = settings.input_size
         for wanted in settings.shape_points:
             count = min(max(wanted, size), len(self.dense) // settings.truth_factor)
@@ -55,13 +68,8 @@ class Surface:
             tree = KDTree(sparse)
             owners = tree.query(dense[:, :3])[1]
             patches = tree.query(sparse[rng.integers(len(sparse), size=settings.patches_per_shape)], size)[1]
-            inputs = sparse[patches]
-            truths = dense[
-                [_truth_rows(rows, owners, len(sparse), settings.truth_factor) for rows in patches]
-            ]
-            centre, radius = unit_sphere(inputs)
-            truths[..., :3] = (truths[..., :3] - centre) / radius
-            yield (inputs - centre) / radius, truths
+            truths = [_truth_rows(rows, owners, len(sparse), settings.truth_factor) for rows in patches]
+            yield Patches(sparse[patches], dense[truths])
 
 
 def _even_sample(pool: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -97,18 +105,15 @@ def _truth_rows(patch: np.ndarray, owners: np.ndarray, sparse_count: int, factor
     return rows[np.argsort(ranks[owners[rows]], kind="stable")]
 
 
-def surfaces_of_file(path: Path, settings: PatchSettings, rng: np.random.Generator) -> Iterator[Surface]:
-    cloud = io.read(path)
-    if cloud.faces is not None:
-        yield surface_of_mesh(as_mesh(cloud, path), settings, rng)
-        return
+def scan_points(cloud: PointCloud, path: Path, settings: PatchSettings) -> np.ndarray:
+    """Returns a scan's distinct points, in one unit along every axis and within radius 1."""
     points = cloud.points[valid_rows(cloud.points)]
     points = points[distinct_rows(points)[0]]
     points = points * units_of(points, cloud.crs, str(path)).factors
     needed = settings.input_size * settings.truth_factor
     if len(points) < needed:
         raise InputError(f"{path} has {len(points)} distinct points; a patch's truth needs {needed}.")
-    yield from _surfaces_of_scan(normalised(points), settings, rng)
+    return normalised(points)
 
 
 def surface_of_mesh(mesh: Any, settings: PatchSettings, rng: np.random.Generator) -> Surface:
@@ -118,7 +123,7 @@ def surface_of_mesh(mesh: Any, settings: PatchSettings, rng: np.random.Generator
     return Surface.from_pools(pool, np.column_stack(list(dense.columns().values())), count, factor)
 
 
-def _surfaces_of_scan(
+def surfaces_of_scan(
     points: np.ndarray, settings: PatchSettings, rng: np.random.Generator
 ) -> Iterator[Surface]:
     """Treats a large scan as several shapes, so that patches show its detail and not only its outline."""

@@ -81,6 +81,12 @@ class Examples:
         return batch_at
 
 
+def held_out(groups: np.ndarray, stride: int) -> np.ndarray:
+    """Marks every `stride`-th of some numbered groups for validation, or the last if there are fewer."""
+    stride = min(stride, groups.max(initial=0) + 1)
+    return groups % stride == stride - 1
+
+
 def _stack(examples: list[Any]) -> Any:
     return tf.nest.map_structure(lambda *arrays: np.stack(arrays), *examples)
 

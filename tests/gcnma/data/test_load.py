@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from gcnma import InputError, data, io
-from gcnma.data import cache, surfaces
+from gcnma.data import cache, measured, sensors, surfaces
 from gcnma.data.patches import open_patches
 from pointcore.data import augmentation
+from pointcore.geometry.vectors import unit
 from tests.helpers import sphere, write_patch_file
 
 CLEAN = {"uneven_fraction": 0, "noisy_fraction": 0, "rotate": False, "scale": (1, 1)}
@@ -87,7 +88,7 @@ def test_meshes_give_even_patches_with_normals_and_every_eighth_is_held_out(tmp_
         outwards = truth[:, :3] - trimesh.nsphere.fit_nsphere(truth[:, :3])[0]
         assert (trimesh.unitize(outwards) * truth[:, 3:]).sum(axis=1).min() > 0.98
 
-    monkeypatch.setattr(cache, "_cut", None)  # A second load must come from the cache.
+    monkeypatch.setattr(cache, "_of_file", None)  # A second load must come from the cache.
     held_out = arrays(data.load(tmp_path, "validation", **options))[0]
     assert len(held_out) == 3 and np.abs(held_out[..., 2]).max() < 1e-6
 
@@ -159,3 +160,36 @@ def test_outliers_are_few_and_leave_the_truth_alone(published):
     clean, dirty = (arrays(data.load(published, "validation", outlier_fraction=n, **CLEAN)) for n in (0, 1))
     assert set((clean[0] != dirty[0]).any(axis=2).sum(axis=1)) <= {1, 2, 3}
     assert_array_equal(clean[1], dirty[1])
+
+
+def test_a_thinned_scan_keeps_its_own_points_and_has_a_smoother_truth(tmp_path):
+    noisy = np.random.default_rng(0).normal(size=(3000, 3)) * [1, 1, 0.01]
+    io.write(tmp_path / "scan.ply", io.PointCloud(noisy))
+    # The default augmentation would draw the input from the truth, and add noise.
+    options = SMALL | {"thinned_patches": 20, "truth_ratio": 8, "rotate": False, "batch_size": 19}
+    sparse, dense = arrays(data.load(tmp_path, **options))
+    assert (
+        dense.shape == (19, 256, 3)
+        and dense[..., 2].std(axis=1).mean() < 0.6 * sparse[..., 2].std(axis=1).mean()
+    )
+    for inputs, truth in zip(sparse, dense, strict=True):
+        assert KDTree(truth[:, :2]).query(inputs[:, :2])[0].min() > 0
+        assert np.linalg.norm(truth, axis=1).max() < 1.6 * np.linalg.norm(inputs, axis=1).max()
+
+
+@pytest.mark.parametrize("sensor", sensors.SURFACE_SENSORS[3:6], ids=["camera", "tripod", "air"])
+def test_a_simulated_scan_has_its_truth_on_the_scene_and_between_its_points(sensor, monkeypatch):
+    hall = trimesh.creation.box((400, 400, 900)).apply_translation([0, 0, 450])
+    monkeypatch.setattr(sensors, "scene_of", lambda *_: sensors.RayCaster(hall))
+    monkeypatch.setattr(sensors, "SURFACE_SENSORS", [sensor])
+    settings = data.PatchSettings(patch_size=64, truth_ratio=8)
+    ((inputs, truths, is_measured),) = measured.simulated_patches([], settings, np.random.default_rng(0))
+    assert is_measured and inputs.shape[1:] == (64, 3) and truths.shape == (len(inputs), 512, 6)
+    points = truths[..., :3].reshape(-1, 3)
+    assert_allclose(sensors.RayCaster(hall).nearest(points), points, atol=1e-3)
+    assert_allclose(abs(unit(truths[..., 3:])).max(axis=-1), 1)
+    gaps = [
+        np.median(KDTree(each).query(truth[:, :3])[0]) / np.median(spacing(each))
+        for each, truth in zip(inputs, truths, strict=True)
+    ]
+    assert 0.3 < np.median(gaps) < 2
