@@ -15,6 +15,7 @@ from gcnma.upsampling.surface_index import SurfaceIndex
 from pointcore.geometry.clouds import distinct_rows, search_tree
 from pointcore.geometry.normals import fit_normals
 from pointcore.geometry.orientation import looks_seen_from_origin, outwards, towards
+from pointcore.geometry.terraces import unterraced
 from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.names import find
 from pointcore.io.precision import MAP_SIZED
@@ -46,8 +47,20 @@ class Scan:
             self.notes.append(f"{name} has no coordinate system, so the density takes it to be in metres.")
         given = settings.sensor or (None if cloud.viewpoint is None else cloud.viewpoint[:3])
         self.sensor = None if given is None else index.on_lattice(np.array(given))
-        if settings.scan_lines:
+        if not self._smooth_terraces() and settings.scan_lines:
             self._trace_lines(codes_of(cloud, *RING_NAMES))
+
+    def _smooth_terraces(self) -> bool:
+        """Has the network see a depth camera's frame without its rounding. Returns whether it is one."""
+        index = self.index
+        camera = index.on_lattice(np.zeros(3)) if self.sensor is None else self.sensor
+        if (smooth := unterraced(index.tree.data - camera)) is None:
+            return False
+        self.sensor = camera
+        for surface in index.surfaces:
+            if not surface.terrain:
+                surface.tree = search_tree(smooth[surface.members] + camera)
+        return True
 
     def _trace_lines(self, rings: np.ndarray | None) -> None:
         """Lines are found in the whole cloud, since one class alone may be all wires."""

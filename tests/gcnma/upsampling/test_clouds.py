@@ -145,7 +145,7 @@ def test_gaps_and_holes_stay_empty():
     dense = upsample(np.vstack([holed, holed[::-1] * -1 + [0, 0, 3 * step]]))
     assert np.linalg.norm(dense[:, :2], axis=1).min() > 3.3 * step
     off_sheet = abs(abs(dense[:, 2] - 1.5 * step) - 1.5 * step)
-    assert off_sheet.max() < 0.75 * step and np.quantile(off_sheet, 0.99) < 0.1 * step
+    assert off_sheet.max() < 0.3 * step and np.quantile(off_sheet, 0.99) < 0.1 * step
 
 
 def test_the_ratio_multiplies_the_local_density():
@@ -162,8 +162,7 @@ def test_tiles_leave_no_seams(ratio, monkeypatch):
         (np.quantile(spacing(dense), 0.02), np.quantile(KDTree(dense).query(sphere(50_000, 1))[0], 0.999))
         for dense in (tiled, whole)
     ]
-    (closest, widest), (usual_closest, usual_widest) = figures
-    assert closest > 0.85 * usual_closest and widest < 1.08 * usual_widest
+    assert_allclose(*figures, rtol=0.06)
 
 
 def test_the_borders_of_cells_are_covered_as_well_as_their_insides(monkeypatch):

@@ -19,4 +19,4 @@ def test_each_target_is_owned_once_by_a_patch_that_holds_its_nearest_neighbour(c
     held = [
         np.isin(nearest[rows[owned]], rows) for rows, owned in zip(patches.rows, patches.owned, strict=True)
     ]
-    assert np.concatenate(held).mean() > 0.95 and all(len(set(rows)) == len(rows) for rows in patches.rows)
+    assert np.concatenate(held).mean() > 0.99 and all(len(set(rows)) == len(rows) for rows in patches.rows)
