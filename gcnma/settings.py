@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pointcore.messages.errors import InputError
 from pointcore.settings.fields import Settings, setting
-from pointcore.settings.files import FileSettings
+from pointcore.settings.files import CrsSettings, FileSettings
 from pointcore.settings.training import TrainingSettings
 
 MAX_RATIO = 100_000
@@ -205,7 +205,7 @@ class EvaluationSettings(LineModelSettings, command="evaluate"):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DensifySettings(FileSettings, LineModelSettings, command="upsample"):
+class DensifySettings(FileSettings, CrsSettings, LineModelSettings, command="upsample"):
     """How many points to add, and where.
 
     Attributes:
@@ -232,7 +232,6 @@ class DensifySettings(FileSettings, LineModelSettings, command="upsample"):
     max_distance: float | None = setting(
         None, "Farthest from a measured point, and the widest hole that --spacing fills. In the same unit."
     )
-    crs: str | None = setting(None, "The input's coordinate system, such as EPSG:4326, or local for lengths.")
     jit_compile: bool | None = None
 
     def __post_init__(self) -> None:

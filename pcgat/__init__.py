@@ -1,4 +1,4 @@
-"""Point-cloud classification and part segmentation with an attention graph network."""
+"""Point-cloud classification, part segmentation and scene labelling with an attention graph network."""
 
 from pcgat import data, io, layers, losses, metrics, settings
 from pcgat.api import embed, evaluate, export, predict, predict_files, train
@@ -7,7 +7,9 @@ from pcgat.models.backbone import Backbone
 from pcgat.models.classifier import Classifier
 from pcgat.models.custom import CustomClassifier, CustomPartSegmenter
 from pcgat.models.part_segmenter import PartSegmenter
-from pcgat.tasks._shapes import FileResult
+from pcgat.models.scene_segmenter import SceneSegmenter
+from pcgat.results import FileResult
+from pcgat.scenes.labelling import ScenePrediction
 from pcgat.tasks.classification import ClassPrediction
 from pcgat.tasks.segmentation import PartPrediction
 from pointcore.messages.errors import InputError
@@ -27,6 +29,8 @@ __all__ = [
     "PartPrediction",
     "PartSegmenter",
     "Progress",
+    "ScenePrediction",
+    "SceneSegmenter",
     "WorkerLost",
     "data",
     "embed",

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pcgat.evaluation import Evaluation, score_split
+from pcgat.evaluation import Evaluation
 from pcgat.pipeline import LibraryPipeline
 from pcgat.poses import posed
-from pcgat.settings import ClassificationSettings, EvaluationSettings
-from pcgat.tasks._shapes import FileResult, as_point_cloud
+from pcgat.results import FileResult
+from pcgat.scenes.labelling import ScenePrediction
+from pcgat.settings import ClassificationSettings
 from pcgat.tasks.classification import ClassPrediction
 from pcgat.tasks.segmentation import PartPrediction
 from pcgat.voting import vote_over_poses
@@ -46,7 +47,8 @@ def train(
     Args:
         run_dir: Receives `flags.cfg`, `best/`, `last/` and the figures.
         data: As for `data.load`.
-        task: "classification" or "segmentation". None is the recipe's or the model's, or else the first.
+        task: "classification", "segmentation" or "scenes", whose settings are `settings.SceneSettings`.
+            None is the recipe's or the model's, or else the first.
         recipe: A packaged recipe's name, or a flagfile. The other arguments override it.
         model: Any Keras model that `CustomClassifier` or `CustomPartSegmenter` takes, to train in place.
         report: Receives a line for each epoch.
@@ -57,24 +59,33 @@ def train(
 
 
 def predict(
-    model: ModelLike, cloud: Any, category: str | int | None = None, up_axis: str | None = None
-) -> ClassPrediction | PartPrediction:
-    """Classifies a cloud of any size, or gives each of its points a part.
+    model: ModelLike,
+    cloud: Any,
+    category: str | int | None = None,
+    up_axis: str | None = None,
+    *,
+    crs: Any = None,
+    progress: bool = False,
+) -> ClassPrediction | PartPrediction | ScenePrediction:
+    """Classifies a cloud of any size, gives each of its points a part, or labels each point of a scan.
 
-    No-return rows and strays do not reach the model. For example:
+    No-return rows do not reach the model, nor do an object's strays. For example:
 
         pcgat.predict("pcgat_objects", "chair.off").class_name
+        pcgat.predict("pcgat_airborne", "tile.laz").codes
 
     Args:
-        model: A `Classifier` or `PartSegmenter`, any Keras model that does the same job, a preset's name or
-            folder, a run folder or a `.keras` file.
+        model: A `Classifier`, `PartSegmenter` or `SceneSegmenter`, any Keras model that does the job of one
+            of the first two, a preset's name or folder, a run folder or a `.keras` file.
         cloud: An `(N, channels)` array, a `PointCloud`, or the path of a cloud or mesh.
         category: Name or number of the cloud's category, for a segmenter that knows several.
         up_axis: "y" or "z": what is up in the cloud. None is the model's own `up_axis`, or for a model
-            with `any_pose`, whichever way it finds.
+            with `any_pose`, whichever way it finds. A scan has z up.
+        crs: A scan's coordinate system, such as "EPSG:2263", or "local" for metres. None is its file's.
+        progress: Shows a progress bar for a scan.
     """
-    network, task, settings = _prepare(model, category=category, up_axis=up_axis)
-    return task.predict(LibraryPipeline(network, up_axis), *as_point_cloud(cloud, network), settings)
+    network, task, settings = _prepare(model, category=category, up_axis=up_axis, crs=crs)
+    return task.predict_cloud(network, *task.as_point_cloud(cloud, network), settings, progress)
 
 
 def embed(model: ModelLike, cloud: Any, up_axis: str | None = None) -> np.ndarray:
@@ -87,11 +98,11 @@ def embed(model: ModelLike, cloud: Any, up_axis: str | None = None) -> np.ndarra
     Args:
         model, cloud, up_axis: As for `predict`. The model must be a `Classifier` or `PartSegmenter`.
     """
-    network = resolve(model, tasks("predict"))
+    network, task, _ = _prepare(model)
     if not hasattr(network, "backbone"):
         raise InputError(f"A {type(network).__name__} has no backbone to take features from.")
     network.check_built()
-    pipeline, (points, source) = LibraryPipeline(network, up_axis), as_point_cloud(cloud, network)
+    pipeline, (points, source) = LibraryPipeline(network, up_axis), task.as_point_cloud(cloud, network)
     rows = pipeline.sample(pipeline.sampling.table(points, source), source)[2]
     if getattr(network, "any_pose", False):
         rows = posed(rows, vote_over_poses(pipeline, rows).up, network.up_axis, network.attributes)
@@ -112,20 +123,27 @@ def predict_files(
     *,
     columns: Sequence[str] | None = None,
     overwrite: bool = False,
+    crs: Any = None,
 ) -> list[FileResult | InputError]:
     """Returns a result for a file, or a result or an error for each cloud and mesh under a folder.
 
     Args:
         output: For a classifier, a JSON file of the probabilities. For a segmenter, the labelled cloud,
-            or a folder of them; by default a new `NAME_parts` in the current folder.
+            or a folder of them; by default a new `NAME_parts` or `NAME_labelled` in the current folder.
         preview: A picture to draw of a single file.
         report: Receives each result or error as soon as it is ready.
         columns: As for `io.read`.
         overwrite: Lets a folder's run replace files that it did not make with these settings.
-        model, category, up_axis: As for `predict`.
+        model, category, up_axis, crs: As for `predict`.
     """
     network, _, settings = _prepare(
-        model, category=category, up_axis=up_axis, preview=preview, columns=columns, overwrite=overwrite
+        model,
+        category=category,
+        up_axis=up_axis,
+        preview=preview,
+        columns=columns,
+        overwrite=overwrite,
+        crs=crs,
     )
     return [outcome for _, outcome in run_files(network, input, output, settings, report=report)]
 
@@ -140,20 +158,24 @@ def evaluate(
     """Predicts each shape once, without voting. A segmenter is scored on all of a shape's points.
 
     Args:
-        data: As for `data.load`. Its classes and parts are matched to the model's by name.
+        data: As for `data.load`. Its classes and parts are matched to the model's by name. For a
+            `SceneSegmenter`, a labelled scan or a folder of them, matched by code.
         model: As for `predict`.
-        split: None is "test" if the data has one, and "validation" if not.
+        split: None is "test" if the data has one, and "validation" if not. A scan is all "test".
         up_axis: Of the data. None is the layout's, or else the model's.
     """
     network, task, _ = _prepare(model)
-    return score_split(task, network, data, EvaluationSettings(split=split, up_axis=up_axis), progress)
+    return task.score(
+        network, data, _given(task.evaluation_settings, task, split=split, up_axis=up_axis), progress
+    )
 
 
 def export(model: ModelLike, path: PathLike) -> None:
     """Writes a SavedModel that takes raw float32 `points` `(B, N, channels)`.
 
     A classifier gives `probabilities` and `class_name`. A segmenter also takes an int32 `category` `(B,)`,
-    and gives `parts` and `probabilities` for every point.
+    and gives `parts` and `probabilities` for every point. A `SceneSegmenter` takes float64 metres, and gives
+    `classification` and `probabilities` for every point.
 
     Args:
         model: As for `predict`.
@@ -166,5 +188,9 @@ def _prepare(model: ModelLike, **values: Any) -> tuple[Any, Any, Any]:
     """Returns the model, its task, and the task's settings from the values that were given."""
     network = resolve(model, tasks("predict"))
     task = task_of(network)
+    return network, task, _given(task.file_settings, task, **values)
+
+
+def _given(group: Any, task: Any, **values: Any) -> Any:
     given = {name: value for name, value in values.items() if value is not None}
-    return network, task, task.file_settings.exactly(given, f"a model for {task.name}")
+    return group.exactly(given, f"a model for {task.name}")

@@ -1,7 +1,7 @@
 """Scores a classifier or segmenter on a split, through the same path as `predict`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,12 @@ class Evaluation:
 
     Attributes:
         split: The split that was scored.
-        mean: Overall and mean class accuracy, or instance and category mIoU.
+        mean: Overall and mean class accuracy, or instance and category mIoU, or the mean of `files`.
         classes: For each class or category present, its number of "shapes" and its "accuracy" or "miou".
+            For scenes, its "points" and "iou".
         labels: The model's classes or parts.
         confusion: Shapes, or points, by true label (rows) and predicted label.
+        files: For scenes, each one's "accuracy", "miou" and, for LAS, "classified_miou" and "ground_error".
     """
 
     split: str
@@ -34,22 +36,24 @@ class Evaluation:
     classes: dict[str, dict[str, float]]
     labels: list[str]
     confusion: np.ndarray
+    files: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def lines(self) -> list[str]:
-        cells = [
-            (
-                name,
-                {
-                    column: str(value) if column == "shapes" else f"{value:.1%}"
-                    for column, value in row.items()
-                },
-            )
-            for name, row in self.classes.items()
-        ]
-        return [*table(self.split, cells), *(f"{name}: {value:.2%}" for name, value in self.mean.items())]
+        by_file = table("file", _cells(self.files)) if len(self.files) > 1 else []
+        means = [f"{name}: {value:.2%}" for name, value in self.mean.items()]
+        return [*by_file, *table(self.split, _cells(self.classes)), *means]
 
     def draw_confusion(self, path: PathLike) -> None:
         draw_confusion_matrix(path, self.confusion, self.labels)
+
+
+def _cells(rows: dict[str, dict[str, float]]) -> list[tuple[str, dict[str, str]]]:
+    columns = dict.fromkeys(column for row in rows.values() for column in row)
+
+    def cell(value: float | None) -> str:
+        return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.1%}"
+
+    return [(name, {column: cell(row.get(column)) for column in columns}) for name, row in rows.items()]
 
 
 def score_split(

@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pointcore.messages.errors import InputError
 from pointcore.settings.fields import Settings, setting
-from pointcore.settings.files import FileSettings
+from pointcore.settings.files import CrsSettings, FileSettings
 from pointcore.settings.training import TrainingSettings
 
 UP_AXES = ("y", "z")
@@ -142,9 +143,11 @@ class UpAxisSettings(Settings, command=("predict", "evaluate")):
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluationSettings(UpAxisSettings, command="evaluate"):
-    """For a classifier or segmenter, on a labelled data set."""
+    """For pcgat's models, on a labelled data set."""
 
-    split: str | None = setting(None, "test, validation or train. By default test, if there is one.")
+    split: str | None = setting(
+        None, "test, validation or train. By default test, if there is one, or all of a scene."
+    )
     preview: str | os.PathLike[str] | None = setting(
         None, "The confusion matrix's picture. By default, a new confusion.png."
     )
@@ -160,3 +163,73 @@ class PartPredictionSettings(ClassPredictionSettings, command="predict"):
     """For a segmenter."""
 
     category: str | int | None = setting(None, "The kind of shape, for a segmenter that knows several.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneNetworkSettings(Settings, command="train"):
+    """Scenes: the network and what it reads."""
+
+    voxel_size: float | None = setting(
+        None,
+        "The side of a voxel, in metres. By default one holds about three points, up to 1 m.",
+        least=1e-6,
+    )
+    block_size: int = setting(4096, "Voxels that the network reads at a time: a multiple of 256.", least=256)
+    channels: int = setting(32, "Width of the features at the finest resolution.", least=2)
+    k: int = setting(10, "Neighbours in the graph.", least=3)
+    attributes: Sequence[str] = setting(
+        (), "Inputs besides x, y and z, such as intensity,return_number,number_of_returns,red,green,blue."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.block_size % 256:
+            raise InputError(f"`block_size` must be a multiple of 256, not {self.block_size}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class IgnoreSettings(Settings, command=("train", "evaluate")):
+    """Scenes: labels that do not count."""
+
+    ignore: Sequence[str] = setting(
+        (), "Codes whose points have no label, such as 0,9, or in some files alone, such as north_*.laz:1."
+    )
+    drop: Sequence[int] = setting((), "Codes whose points are left out altogether.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneSettings(TrainingSettings, IgnoreSettings, SceneNetworkSettings, command="train"):
+    """Scenes: the classes, the augmentation and the schedule."""
+
+    classes: Sequence[str] = setting(
+        (),
+        "Each class as NAME:CODE, such as ground:2,vegetation:5+3+4. Its first code is the one written. "
+        "By default those of --init, or else one for each code in the data.",
+    )
+    least_density: float = setting(
+        0.0, "Thins some blocks at random, to as few points a square metre as this. 0 thins none."
+    )
+    relief_fraction: float = setting(
+        0.0, "Share of the blocks that are put on made-up hills and cliffs, for airborne scans.", most=1
+    )
+    epochs: int = 5
+    steps_per_epoch: int = 200
+    batch_size: int = 4
+    optimizer: str = "muon"
+    learning_rate: float = 5e-3
+    schedule: str = "cosine"
+    warmup_steps: int = 20
+    weight_decay: float = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneEvaluationSettings(IgnoreSettings):
+    """What scoring a scene segmenter takes."""
+
+    split: str | None = setting(None, "validation scores only the areas that training holds out.")
+    preview: str | os.PathLike[str] | None = setting(None, "The confusion matrix's picture.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScenePredictionSettings(FileSettings, CrsSettings):
+    """What labelling scans takes."""

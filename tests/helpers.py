@@ -147,3 +147,20 @@ def write_shapes(root, names):
             cloud = io.PointCloud(points, {"label": 5 * (points[:, 0] > 0).astype(np.uint8)})
             io.write(root / name / ("test" if number > 7 else "train") / f"{number}.ply", cloud)
     return root
+
+
+def town(side=60, density=4, seed=0):
+    """Returns a classified airborne scan of a hillside, with a house and a tree in each 30 m square."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(0, side, (2, int(density * side**2)))
+    u, v = x % 30, y % 30
+    z, codes = 0.05 * x + rng.normal(0, 0.02, len(x)), np.full(len(x), 2, np.uint8)
+    on_roof = (abs(u - 9) < 6) & (abs(v - 9) < 4.5)
+    z[on_roof], codes[on_roof] = (0.05 * (x - u + 9) + 8 - 0.6 * abs(v - 9))[on_roof], 6
+    crown = 25 - (u - 21) ** 2 - (v - 22) ** 2
+    in_tree = (crown > 0) & (rng.random(len(x)) < 0.75)
+    z[in_tree] += 7 + np.sqrt(crown[in_tree]) * (1 - 2 * rng.random(in_tree.sum()) ** 2)
+    codes[in_tree] = 5
+    return io.PointCloud(
+        np.column_stack([x, y, z]).round(2) + [650_000, 6_860_000, 100], {"classification": codes}
+    )

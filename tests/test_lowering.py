@@ -9,6 +9,7 @@ from tensorflow.python.framework.kernels import get_registered_kernels_for_op
 
 import gcnma
 import pcgat
+from pcgat.scenes.objective import PartialCrossEntropy
 from pointcore.ops import xla
 from pointcore.training.optimizer import Muon
 from tests.helpers import DEPARTURES, TINY, normal
@@ -16,8 +17,8 @@ from tests.test_layer_contract import LAYERS, functional
 
 pytestmark = pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="no GPU kernels in this build")
 
-# XLA itself provides these on every device.
-PORTABLE_CALLS = {"TopK", "Eigh"}
+# XLA itself provides this on every device.
+PORTABLE_CALLS = {"TopK"}
 CPU, GPU = "XLA_CPU_JIT", "XLA_GPU_JIT"
 POINTS, LENGTHS = normal(2, 24, 3), np.int32([24, 20])
 OPS = {
@@ -91,6 +92,17 @@ def test_a_training_step(name):
     model.compile(Muon() if name == "departures" else "adam", loss)
     model.optimizer.build(model.trainable_weights)
     assert not obstacles(lambda *batch: model.train_step(batch), POINTS, truth)
+
+
+def test_a_training_step_on_scenes():
+    model = pcgat.SceneSegmenter(2, block_size=256, channels=2, k=3)
+    model.compile("adam", PartialCrossEntropy())
+    model.optimizer.build(model.trainable_weights)
+    inputs, truth = model.example_input(), np.ones((1, 256, 2), np.uint8)
+    assert not obstacles(
+        lambda *arrays: model.train_step((dict(zip(inputs, arrays, strict=True)), tf.constant(truth))),
+        *inputs.values(),
+    )
 
 
 def test_the_check_sees_a_call_to_the_host(monkeypatch):

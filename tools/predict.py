@@ -1,4 +1,4 @@
-"""Classifies clouds and meshes, or gives each of their points a part."""
+"""Classifies clouds and meshes, gives each of their points a part, or labels whole scans."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Flags(Settings):
 
     input: str | None = setting(None, "A cloud, a mesh, or a folder of them.")
     output: str | None = setting(
-        None, "For classes, a JSON file. For parts, a file or folder; by default, a new NAME_parts here."
+        None, "For classes, a JSON file. For parts and scenes, a file or folder; by default, a new one here."
     )
     model: str = setting("pcgat_objects", cli.MODEL_HELP)
 

@@ -18,13 +18,13 @@ from gcnma.upsampler import Upsampler
 from gcnma.upsampling.clouds import upsample
 from gcnma.upsampling.network import Network
 from gcnma.upsampling.scan import RING_NAMES, Scan, codes_of
-from gcnma.upsampling.surfaces import GROUND
 from pointcore import io
 from pointcore.files.listing import SHAPE_SUFFIXES, files_under
 from pointcore.geometry.clouds import distinct_rows, in_blocks, spread_rows
 from pointcore.geometry.scans import valid_rows
 from pointcore.geometry.units import units_of
 from pointcore.geometry.vectors import dot, length, principal_axes
+from pointcore.io.classes import GROUND
 from pointcore.io.cloud import PointCloud
 from pointcore.io.crs import LOCAL
 from pointcore.messages.errors import InputError

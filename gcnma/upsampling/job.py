@@ -22,8 +22,9 @@ from pointcore import io
 from pointcore.files.jobs import FileJob, FileReport
 from pointcore.geometry.scans import valid_rows
 from pointcore.io.blending import blend
+from pointcore.io.classes import is_noise
 from pointcore.io.cloud import PointCloud, Stream
-from pointcore.io.crs import is_local, stated_crs
+from pointcore.io.crs import stated_crs
 from pointcore.io.mesh import MESH_SAMPLES, on_surface
 from pointcore.io.names import NORMAL, SYNTHETIC, find, find_all
 from pointcore.messages.errors import InputError
@@ -36,8 +37,6 @@ MESH_OVERSAMPLING = 4
 WORTH_COMPILING = 160_000
 # unless it is one of more files than this.
 MANY_FILES = 20
-# LAS's classes for low and high noise.
-NOISE_CLASSES = (7, 18)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +83,8 @@ class UpsampleJob(FileJob):
         assert target is not None
         settings = self.settings
         cloud, sampled, invalid = self._read(source)
-        is_noise = _is_noise(cloud)
-        chosen = _in_classes(cloud, settings.classes, source) & ~is_noise
+        noisy = is_noise(cloud)
+        chosen = _in_classes(cloud, settings.classes, source) & ~noisy
         rows = np.flatnonzero(chosen)
         network = self._network(len(rows))
         scan = Scan(
@@ -126,7 +125,7 @@ class UpsampleJob(FileJob):
             invalid=invalid,
             added=maker.count,
             strays=index.distinct - len(index.merged) - index.parent_count,
-            noise=int(is_noise.sum()),
+            noise=int(noisy.sum()),
             sampled=sampled,
         )
 
@@ -141,11 +140,7 @@ class UpsampleJob(FileJob):
 
     def _read(self, source: Path) -> tuple[PointCloud, int, int]:
         """Returns the valid points, how many were sampled on a mesh, and how many rows were invalid."""
-        cloud, sampled = io.read(source, self.settings.columns), 0
-        if self.crs and not is_local(self.crs):
-            if cloud.crs and cloud.crs != self.crs:
-                cloud.notes += (f"Took {self.crs.name} from --crs, in place of the file's {cloud.crs.name}.",)
-            cloud.crs = self.crs
+        cloud, sampled = io.read(source, self.settings.columns).with_crs(self.crs), 0
         if cloud.faces is not None:
             usual, total = max(MESH_SAMPLES, len(cloud)), self.settings.points
             sampled = usual if total is None else max(min(usual, total // self.model.ratio), MIN_POINTS)
@@ -168,15 +163,6 @@ def _with_attributes(tile: Tile, cloud: PointCloud, index: SurfaceIndex, mark: s
     if mark:
         new.attributes[mark] = np.ones_like(new.attributes[mark])
     return new
-
-
-def _is_noise(cloud: PointCloud) -> np.ndarray:
-    """Only a cloud from LAS has `withheld`. In any other, class 7 may be anything."""
-    withheld, classes = (find(cloud.attributes, name) for name in ("withheld", "classification"))
-    if withheld is None:
-        return np.zeros(len(cloud), bool)
-    is_withheld = cloud.attributes[withheld] == 1
-    return is_withheld | np.isin(cloud.attributes[classes], NOISE_CLASSES) if classes else is_withheld
 
 
 def _in_classes(cloud: PointCloud, classes: Collection[int] | None, source: Path) -> np.ndarray:

@@ -1,9 +1,7 @@
 """Runs a model over part of a cloud, one batch of patches at a time."""
 
 import functools
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,12 +13,11 @@ from gcnma.upsampling.patching import make_patches
 from pointcore.geometry.arrays import NUMPY
 from pointcore.geometry.clouds import unit_sphere
 from pointcore.messages.errors import InputError
-from pointcore.models.inference import infer
+from pointcore.models.inference import infer, workers
 from pointcore.ops.xla import has_gpu
 
 # Points in a batch. Small ones stay in a processor's cache; larger ones hide Python's share, or fill a GPU.
 CPU_BATCH_POINTS, EAGER_BATCH_POINTS, GPU_BATCH_POINTS = 512, 2048, 32768
-MOST_THREADS = 16
 
 
 class Network:
@@ -35,7 +32,7 @@ class Network:
 
     def prepare(self) -> None:
         """Starts compiling the model, so that a caller can index its cloud meanwhile."""
-        _workers().submit(self._offsets, np.random.default_rng(0).random((1, self.patch_size, 3)), False)
+        workers().submit(self._offsets, np.random.default_rng(0).random((1, self.patch_size, 3)), False)
 
     def children(
         self, tree: KDTree, targets: np.ndarray, anchored: bool, advance: Callable[[float], object]
@@ -56,7 +53,7 @@ class Network:
             offsets[np.searchsorted(targets, rows[owned])] = self._offsets(tree.data[rows], anchored)[owned]
             advance(len(rows) / len(patches.rows))
 
-        for _ in _workers().map(run, range(0, len(patches.rows), self.batch_size)):
+        for _ in workers().map(run, range(0, len(patches.rows), self.batch_size)):
             pass
         if not np.isfinite(offsets).all():
             raise InputError("The model gave points that are not finite.")
@@ -88,9 +85,3 @@ def child_offsets(patches: Any, ratio: int, run: Callable[[Any], Any], xp: Any =
     unit = xp.cast((patches - centre) / radius, "float32")
     children = xp.reshape(run(unit), [xp.count(unit), -1, ratio, 3])
     return xp.cast(children - unit[:, :, None], "float64") * radius[..., None]
-
-
-@functools.cache
-def _workers() -> ThreadPoolExecutor:
-    """XLA spreads a small batch badly over the cores, so each core takes batches of its own."""
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))

@@ -1,12 +1,13 @@
 """Cuts a cloud into cells, and makes each a patch by adding the points around it."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
+
+from pointcore.geometry.cells import equal_cells
 
 # How far a patch reaches past its own cell, in spacings between points.
 OVERLAP = 2.0
@@ -41,7 +42,7 @@ def make_patches(tree: KDTree, targets: np.ndarray, size: int) -> Patches:
     overlapping = int(math.pi * OVERLAP**2)
     points = tree.data[targets]
     neighbours = tree.query(points, min(overlapping, size), workers=-1)[1]
-    cells = list(_cells(points, np.arange(len(points)), -(-len(points) // max(round(share * size), 1))))
+    cells = list(equal_cells(points, -(-len(points) // max(round(share * size), 1))))
     rows = np.empty((len(cells), size), np.intp)
     for patch, cell in zip(rows, cells, strict=True):
         # The cell, then every point's nearest neighbour, then every second nearest, and so on.
@@ -50,14 +51,3 @@ def make_patches(tree: KDTree, targets: np.ndarray, size: int) -> Patches:
             found = pd.unique(np.concatenate([found, tree.query(points[cell].mean(axis=0), size)[1]]))
         patch[:] = found[:size]
     return Patches(rows, np.arange(size) < np.array([len(cell) for cell in cells])[:, None])
-
-
-def _cells(points: np.ndarray, rows: np.ndarray, count: int) -> Iterator[np.ndarray]:
-    """Splits across the widest axis, again and again, into cells of equal count."""
-    if count == 1:
-        yield rows
-        return
-    cut, own = len(rows) * (count // 2) // count, points[rows]
-    rows = rows[np.argpartition(own[:, own.var(axis=0).argmax()], cut)]
-    yield from _cells(points, rows[:cut], count // 2)
-    yield from _cells(points, rows[cut:], count - count // 2)

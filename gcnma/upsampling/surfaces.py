@@ -9,9 +9,9 @@ from gcnma.scan_lines.filling import Filler
 from pointcore.geometry.clouds import distinct_rows, search_tree
 from pointcore.geometry.scans import find_strays, radii_in
 from pointcore.geometry.terrain import Terrain, is_terrain
+from pointcore.io.classes import GROUND
 
 MIN_POINTS = 16
-GROUND = 2
 # Where a class is scattered among others, its neighbourhoods count as at most this many times the cloud's.
 WIDEST = 2
 

@@ -31,16 +31,17 @@ def number_parts(labels: dict[Path, int], categories: int) -> list[dict[int, int
     return [{value: next(numbers) for value in sorted(own)} for own in values]
 
 
-def _labelled(path: Path) -> PointCloud:
+def label_column(cloud: PointCloud, path: Path) -> str:
     """Finds the labels by their name, or else in the last of a text file's unnamed columns."""
-    cloud = io.read(path)
     named = [find(cloud.attributes, name) for name in LABEL_NAMES]
     unnamed = [name for name in cloud.attributes if name.startswith(UNNAMED)]
     column = next(filter(None, [*named, *unnamed[-1:]]), None)
     if column is None:
         raise InputError(f"{path} has no label on its points: no attribute {', '.join(LABEL_NAMES)}.")
-    cloud = cloud.take(finite_rows(cloud.points))
-    values = cloud.attributes.pop(column)
+    return column
+
+
+def whole_labels(values: np.ndarray, path: Path) -> np.ndarray:
     if is_text(values):
         raise InputError(
             f"{path} has text such as {str(values[0])!r} for labels, which must be whole numbers."
@@ -48,7 +49,13 @@ def _labelled(path: Path) -> PointCloud:
     wrong = values[~np.isfinite(values) | (values != np.round(values))]
     if wrong.size:
         raise InputError(f"{path} has the label {wrong[0]:g}, which is not a whole number.")
-    cloud.attributes[PART] = values.astype(np.int64)
+    return values.astype(np.int64)
+
+
+def _labelled(path: Path) -> PointCloud:
+    cloud = io.read(path)
+    column, cloud = label_column(cloud, path), cloud.take(finite_rows(cloud.points))
+    cloud.attributes[PART] = whole_labels(cloud.attributes.pop(column), path)
     return cloud
 
 

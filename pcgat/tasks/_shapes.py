@@ -1,9 +1,8 @@
 """What the tasks on single shapes share: their data, training, scoring and work on files."""
 
 import functools
-import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,34 +13,30 @@ from pcgat.conventions import upright
 from pcgat.data.catalogue import TRAIN, VALIDATION, Catalogue, Shape
 from pcgat.data.examples import examples, sampling_for
 from pcgat.data.pools import Pools
-from pcgat.evaluation import score_split
+from pcgat.evaluation import Evaluation, score_split
 from pcgat.metrics import GroupedMean
 from pcgat.models.base import ShapeModel, unpack
 from pcgat.pipeline import LibraryPipeline
 from pcgat.poses import axes_around
+from pcgat.results import FileResult
 from pcgat.settings import ClassPredictionSettings, EvaluationSettings, ShapeSettings
-from pointcore.files import atomic, outputs
+from pcgat.tasks._labelling import LabellingTask
 from pointcore.files.atomic import PathLike
-from pointcore.files.jobs import FileJob, FileReport
+from pointcore.files.jobs import FileJob
 from pointcore.geometry.scans import valid_rows
 from pointcore.io.cloud import PointCloud
 from pointcore.io.mesh import read_cloud_or_mesh
-from pointcore.messages.errors import InputError
 from pointcore.plots.clouds import draw_labelled
-from pointcore.tasks.protocol import Scores, Task, TrainingPlan
-
-# An export passes its check if its probabilities are this near the library's.
-SERVED_TOLERANCE = 0.01
+from pointcore.tasks.protocol import TrainingPlan
 
 
-class ShapeTask(Task):
+class ShapeTask(LabellingTask):
     """A subclass says what its labels are, and what follows the network.
 
     Attributes:
         figure: The name of the score of each class or category.
     """
 
-    command = "predict"
     evaluation_settings = EvaluationSettings
     figure: ClassVar[str]
 
@@ -100,37 +95,14 @@ class ShapeTask(Task):
         """Returns the plan with what the task's own settings change."""
         return plan
 
-    def evaluate(self, model: ShapeModel, data: PathLike | None, settings: EvaluationSettings) -> Scores:
-        picture = settings.preview or atomic.unused_path("confusion", ".png")
-        outputs.check(picture, outputs.PICTURE)
-        result = score_split(self, model, data, settings, progress=True)
-        result.draw_confusion(picture)
-        lines = [*result.lines(), f"Drew the confusion matrix in {picture}"]
-        return Scores(lines, vars(result) | {"confusion": result.confusion.tolist()})
+    def read(self, path: Path) -> PointCloud:
+        return read_cloud_or_mesh(path)
 
+    def predict_cloud(self, model: Any, cloud: PointCloud, source: str, settings: Any, progress: bool) -> Any:
+        return self.predict(LibraryPipeline(model, settings.up_axis), cloud, source, settings)
 
-@dataclass(frozen=True, kw_only=True)
-class FileResult(FileReport):
-    """What was predicted for one file.
-
-    Attributes:
-        shares: Each class's probability, or the share of the points in each part, largest first.
-        assumed_up_axis: The model's own, if none was given and the answer depends on it.
-        is_unknown: The object seems to be of none of the classes.
-    """
-
-    SHOWN_CLASSES: ClassVar[int] = 3
-
-    shares: dict[str, float]
-    assumed_up_axis: str | None = None
-    is_unknown: bool = False
-
-    def results(self) -> list[str]:
-        shares = list(self.shares.items())[: None if self.output else self.SHOWN_CLASSES]
-        listed = ", ".join(f"{name} {share:.1%}" for name, share in shares)
-        line = f"{self.input}: " + (f"unknown (nearest: {listed})" if self.is_unknown else listed)
-        line += f" (assuming --up_axis={self.assumed_up_axis})" if self.assumed_up_axis else ""
-        return [line, f"Wrote {self.output.resolve()}"] if self.output else [line]
+    def score(self, model: Any, data: PathLike | None, settings: Any, progress: bool) -> Evaluation:
+        return score_split(self, model, data, settings, progress)
 
 
 class ShapeJob(FileJob):
@@ -168,27 +140,6 @@ class ShapeJob(FileJob):
             turn = upright(self.pipeline.up_axis, "z") if up is None else axes_around(np.array(up)).T
             points = cloud.points[rows] @ turn
             draw_labelled(self.settings.preview, points, labels[rows], list(names))
-
-
-def as_point_cloud(cloud: Any, model: ShapeModel) -> tuple[PointCloud, str]:
-    """Returns what `predict` was given as a cloud, and its name for messages."""
-    if isinstance(cloud, str | os.PathLike):
-        return read_cloud_or_mesh(Path(cloud)), str(cloud)
-    if not isinstance(cloud, PointCloud):
-        rows, channels = np.asarray(cloud), 3 + len(model.attributes)
-        if rows.ndim != 2 or rows.shape[1] != channels:
-            raise InputError(f"`cloud` must have shape (N, {channels}), not {rows.shape}.")
-        cloud = PointCloud(rows[:, :3], dict(zip(model.attributes, rows[:, 3:].T, strict=True)))
-    return cloud, "The cloud"
-
-
-def mismatch(errors: np.ndarray) -> str | None:
-    """Says how far an export's probabilities are from the library's, if that is too far."""
-    return (
-        None
-        if errors.mean() < SERVED_TOLERANCE
-        else f"its probabilities are {errors.mean():.2g} from the model's"
-    )
 
 
 def _sizes_in(settings: ShapeSettings, epoch: int) -> list[int]:

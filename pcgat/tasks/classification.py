@@ -20,8 +20,9 @@ from pcgat.models.base import ClassModel
 from pcgat.models.classifier import Classifier
 from pcgat.models.custom import CustomClassifier
 from pcgat.pipeline import GraphPipeline, LibraryPipeline, Pipeline
+from pcgat.results import FileResult, mismatch
 from pcgat.settings import ClassificationSettings, ClassPredictionSettings
-from pcgat.tasks._shapes import FileResult, ShapeJob, ShapeTask, mismatch
+from pcgat.tasks._shapes import ShapeJob, ShapeTask
 from pcgat.voting import vote_over_poses
 from pointcore.export import requests
 from pointcore.files.atomic import PathLike

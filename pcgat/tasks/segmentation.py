@@ -16,8 +16,9 @@ from pcgat.models.custom import CustomPartSegmenter
 from pcgat.models.part_segmenter import PartSegmenter
 from pcgat.parts import as_category_parts, part_categories
 from pcgat.pipeline import GraphPipeline, LibraryPipeline, Pipeline
+from pcgat.results import FileResult, mismatch
 from pcgat.settings import PartPredictionSettings, SegmentationSettings
-from pcgat.tasks._shapes import FileResult, ShapeJob, ShapeTask, mismatch
+from pcgat.tasks._shapes import ShapeJob, ShapeTask
 from pointcore import io
 from pointcore.export import requests
 from pointcore.files.atomic import PathLike
@@ -196,8 +197,5 @@ class _PartJob(ShapeJob):
         values = np.array([*model.part_values, NO_LABEL], np.int32)[prediction.parts]
         lost = io.write(result.output, replace(cloud, attributes=cloud.attributes | {name: values}))
         self.draw(cloud, prediction.parts, model.part_names)
-        counts = np.bincount(prediction.parts[prediction.parts != NO_LABEL])
-        shares = {
-            model.part_names[n]: float(counts[n] / counts.sum()) for n in np.argsort(-counts) if counts[n]
-        }
+        shares = FileResult.shares_of(prediction.parts[prediction.parts != NO_LABEL], model.part_names)
         return replace(result, shares=shares, lost=tuple(lost), notes=(*result.notes, *lost.notes))

@@ -18,7 +18,7 @@ SAME_IN_TENSORFLOW = {
     **{name: getattr(tf, name) for name in ("cast", "cond", "cumsum", "maximum", "minimum", "pad")},
     **{
         name: getattr(tf, name)
-        for name in ("argmax", "exp", "reshape", "sort", "stack", "transpose", "where")
+        for name in ("argmax", "exp", "floor", "reshape", "sort", "stack", "transpose", "where")
     },
     "arange": tf.range,
     "concatenate": tf.concat,
@@ -51,6 +51,15 @@ class _GraphArrays:
     @staticmethod
     def bincount(groups: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         return tf.math.unsorted_segment_sum(weights, groups, tf.size(groups))
+
+    @staticmethod
+    def groups(keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        distinct, places = tf.unique(keys)
+        order = tf.argsort(distinct)
+        return tf.size(distinct), tf.gather(tf.math.invert_permutation(order), places)
+
+    group_sums = staticmethod(tf.math.unsorted_segment_sum)
+    group_minima = staticmethod(tf.math.unsorted_segment_min)
 
     @staticmethod
     def histograms(numbers: tf.Tensor, bins: int) -> tf.Tensor:

@@ -60,6 +60,22 @@ class _NumpyArrays:
         return np.bincount(cells.ravel(), minlength=len(numbers) * bins).reshape(-1, bins)
 
     @staticmethod
+    def groups(keys: np.ndarray) -> tuple[int, np.ndarray]:
+        """Returns the number of distinct keys, and each key's rank among those."""
+        distinct, ranks = np.unique(keys, return_inverse=True)
+        return len(distinct), ranks
+
+    @staticmethod
+    def group_sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+        return np.bincount(groups, values, count)
+
+    @staticmethod
+    def group_minima(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+        least = np.full(count, np.inf)
+        np.minimum.at(least, groups, values)
+        return least
+
+    @staticmethod
     def singular_values(matrices: np.ndarray) -> np.ndarray:
         return np.linalg.svd(matrices, compute_uv=False)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pointcore.io.crs import is_local
 from pointcore.io.names import AXES, axis_names, axis_notes
 from pointcore.messages.errors import InputError
 
@@ -106,6 +107,16 @@ class PointCloud:
     def numbers(self) -> dict[str, np.ndarray]:
         """Returns the attributes that are not text."""
         return {name: data for name, data in self.columns().items() if name not in AXES and not is_text(data)}
+
+    def with_crs(self, stated: Any) -> "PointCloud":
+        """Returns the cloud in the coordinate system that a user stated, if that is one."""
+        if not stated or is_local(stated):
+            return self
+        is_other = self.crs and self.crs != stated
+        notes = (
+            [f"Took {stated.name} from --crs, in place of the file's {self.crs.name}."] if is_other else []
+        )
+        return replace(self, crs=stated, notes=(*self.notes, *notes))
 
     def take(self, rows: np.ndarray) -> "PointCloud":
         attributes = {name: values[rows] for name, values in self.attributes.items()}

@@ -14,12 +14,11 @@ from pointcore.messages.errors import InputError
 from pointcore.models import presets
 from pointcore.models.base import MODELS, PresetModel
 from pointcore.models.custom import LEARNED
+from pointcore.models.inference import KEPT_MODELS
 from pointcore.models.keras_configs import load_keras_file
 from pointcore.tasks.protocol import Task
 
 ModelLike: TypeAlias = keras.Model | PathLike
-# Models kept between calls, so that each is loaded and compiled once.
-KEPT_MODELS = 4
 
 
 def resolve(model: ModelLike, tasks: Sequence[Task], to_train: Mapping[str, Any] | None = None) -> Any:

@@ -10,6 +10,12 @@ from pointcore.plots.figures import PLAIN, label_colours, new_figure, save
 
 PIXELS, CLOSE_UP_PIXELS = 900, 600
 TOWARDS_CAMERA = np.array([0.52, -0.742, 0.423])
+FROM_ABOVE = np.array([0, -1e-9, 1])  # The slight lean puts north at the top.
+# The colours that maps give to LAS's commonest classes.
+MAP_COLOURS = {
+    **{1: (0.6, 0.6, 0.7), 2: (0.95, 0.8, 0.55), 3: (0.7, 0.95, 0.4), 4: (0.4, 0.85, 0.3)},
+    **{5: (0.15, 0.65, 0.2), 6: (0.95, 0.25, 0.2), 9: (0.2, 0.5, 1.0)},
+}
 
 
 def draw_before_and_after(
@@ -34,13 +40,21 @@ def draw_before_and_after(
     save(figure, path)
 
 
-def draw_labelled(path: PathLike, points: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> None:
-    """Draws a cloud with a colour for each label, darker with depth, and a legend."""
+def draw_labelled(
+    path: PathLike, points: np.ndarray, labels: np.ndarray, names: Sequence[str], codes: Sequence[int] = ()
+) -> None:
+    """Draws a cloud with a colour for each label, darker with depth, and a legend.
+
+    Args:
+        codes: Each label's class code in a scan, which is then drawn as a map.
+    """
     from matplotlib.patches import Patch
 
     present, places = np.unique(labels, return_inverse=True)
     colours = label_colours(np.arange(len(present)))
-    view = _View(points, len(points) // 4)
+    if codes and all(codes[label] in MAP_COLOURS for label in present):
+        colours = np.array([MAP_COLOURS[codes[label]] for label in present])
+    view = _View(points, len(points) // 12, FROM_ABOVE) if codes else _View(points, len(points) // 4)
     front, nearness = view.render(points)
     shaded = colours[places] * (0.55 + 0.45 * nearness.clip(0, 1))[:, None]
     figure = new_figure(view.width, view.height)

@@ -20,3 +20,10 @@ class FileSettings(Settings, command=("upsample", "predict")):
     overwrite: bool = setting(
         False, "Lets a folder's run replace clouds that it did not make with these settings.", recorded=False
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrsSettings(Settings, command=("upsample", "predict")):
+    """A scan's units."""
+
+    crs: str | None = setting(None, "The input's coordinate system, such as EPSG:4326, or local for lengths.")

@@ -28,6 +28,17 @@ def new_header(cloud: PointCloud) -> Any:
     return header
 
 
+def widened(header: Any) -> Any:
+    """Returns a header of point formats 0 to 5 in its counterpart from 6 on, which holds classes to 255."""
+    import laspy
+
+    header = copy.deepcopy(header)
+    point_format = laspy.PointFormat({0: 6, 1: 6, 2: 7, 3: 7, 4: 9, 5: 10}[header.point_format.id])
+    point_format.dimensions.extend(header.point_format.extra_dimensions)
+    header.set_version_and_point_format(laspy.header.Version(1, 4), point_format)
+    return header
+
+
 def kept_header(cloud: PointCloud) -> tuple[Any, Lost]:
     import laspy
 
