@@ -17,6 +17,9 @@ def main() -> None:
         "--peers", type=Path, help="A folder of Python files with `upsample(points)` in each."
     )
     parser.add_argument("--scan", type=Path, help="A large scan, to time tools.upsample on.")
+    parser.add_argument(
+        "--tile", type=Path, help="An airborne tile to label copies of. By default, a generated one."
+    )
     options = parser.parse_args()
     quieten_tensorflow()
     failed = []

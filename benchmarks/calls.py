@@ -1,10 +1,13 @@
 """Inputs, and TensorFlow functions as calls to time."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+
+from pointcore import io
 
 
 def surface(count: int, seed: int = 0) -> np.ndarray:
@@ -33,3 +36,14 @@ def with_gradient(function: Callable[..., tf.Tensor], weights: Sequence[Any] = (
         return [tf.convert_to_tensor(each) for each in tape.gradient(value, [first, *weights])]
 
     return gradient
+
+
+def write_copies(cloud: io.PointCloud, copies: int, output: Path) -> int:
+    """Lays copies of a scan side by side, in rows, and returns the points in all."""
+    large = cloud.take(np.tile(np.arange(len(cloud)), copies))
+    places = np.column_stack(divmod(np.arange(copies), int(np.ceil(copies**0.5))))
+    large.points[:, :2] += np.repeat(places, len(cloud), axis=0) * np.ceil(
+        np.ptp(cloud.points[:, :2], axis=0)
+    )
+    io.write(output, large)
+    return len(large)

@@ -45,10 +45,10 @@ def seconds(function: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def run_process(arguments: list[str]) -> tuple[float, int]:
-    """Returns the time and peak memory of a new Python."""
+def run_process(arguments: list[str], program: str = sys.executable) -> tuple[float, int]:
+    """Returns the time and peak memory of a new process."""
     start, peak = time.perf_counter(), 0
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([program, *arguments], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:  # The system's own figure would start from this process's memory.
             peak = max(peak, _peak(process.pid))
             time.sleep(0.02)

@@ -10,7 +10,7 @@ import trimesh
 
 import gcnma
 from pointcore import io
-from tests.helpers import ROOT, even, sphere, write_shapes, write_test_folder
+from tests.helpers import ROOT, even, sphere, town, write_shapes, write_test_folder
 from tools import table
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -23,6 +23,8 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("scan.laz", "scan.ply", "ant.ply"):
         io.write(name, io.PointCloud(even(sphere(2000), 600)))
+    for name in ("tile.laz", "labelled.laz", "TILES/a.laz"):
+        io.write(name, town(density=2))
     io.write("my_scans/ball.ply", io.PointCloud(sphere(7000)))
     (tmp_path / "my_meshes").mkdir()
     for name in ("chair.off", "my_meshes/a.off", "my_meshes/b.stl"):

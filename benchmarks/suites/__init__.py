@@ -6,7 +6,7 @@ import logging
 
 from tools.environment import reuse_memory
 
-SUITES = ("ops", "layers", "classification", "upsampling", "training", "serving", "commands")
+SUITES = ("ops", "layers", "classification", "upsampling", "scenes", "training", "serving", "commands")
 
 
 def run_suite(name: str, options: argparse.Namespace) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.calls import surface
+from benchmarks.calls import surface, write_copies
 from benchmarks.timing import run_process, show
 from pointcore import io
 
@@ -52,19 +52,10 @@ def run(options: argparse.Namespace) -> None:
         }.items():
             report(title, *run_process(["-m", f"tools.{verb}", *flags]))
         if options.scan:
-            count = _write_copies(options.scan, folder / "copies.laz")
+            count = write_copies(io.read(options.scan), COPIES, folder / "copies.laz") // COPIES
             for scan, points in ((options.scan, count), (folder / "copies.laz", COPIES * count)):
                 report(f"upsample, {points:,} points", *run_process([*upsample, f"--input={scan}"]))
 
 
 def _report(importing: float, title: str, time: float, peak: float) -> None:
     show(title, time, importing, f"{time - importing:+.1f} s, peak {peak / 1e9:.1f} GB")
-
-
-def _write_copies(scan: Path, output: Path) -> int:
-    """Lays copies of a scan side by side, and returns the points in one."""
-    cloud = io.read(scan)
-    large = cloud.take(np.tile(np.arange(len(cloud)), COPIES))
-    large.points[:, 0] += np.repeat(np.arange(COPIES), len(cloud)) * np.ceil(np.ptp(cloud.points[:, 0]))
-    io.write(output, large)
-    return len(cloud)
