@@ -9,7 +9,7 @@ from gcnma.serving import export
 from gcnma.training import train
 from gcnma.upsampling.clouds import upsample
 from gcnma.upsampling.files import SAMPLE, upsample_file, upsample_folder
-from gcnma.upsampling.job import UpsampleReport
+from gcnma.upsampling.report import UpsampleReport
 from pointcore.messages.errors import InputError
 from pointcore.tasks.registry import load_tasks
 from pointcore.training.cluster import WorkerLost

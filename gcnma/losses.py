@@ -14,6 +14,7 @@ from pointcore.messages.errors import InputError, one_of, within
 from pointcore.models.configurable import Configurable
 from pointcore.ops.distances import DIRECTIONS, match, unit_normals
 from pointcore.ops.tensors import TensorLike, as_cloud, size
+from pointcore.ops.xla import compiled_in_graphs
 
 __all__ = ["Chamfer", "Hausdorff", "NormalConsistency", "SurfaceChamfer"]
 
@@ -50,6 +51,7 @@ class Chamfer(CloudLoss):
         self.squared = squared
         self.direction = one_of("direction", direction, DIRECTIONS)
 
+    @compiled_in_graphs
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         truth, _, lengths = split_truth(y_true)
         return ops.chamfer_distance(y_pred, truth, lengths, squared=self.squared, direction=self.direction)
@@ -66,6 +68,7 @@ class Hausdorff(CloudLoss):
         self.squared = squared
         self.direction = one_of("direction", direction, DIRECTIONS)
 
+    @compiled_in_graphs
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         truth, _, lengths = split_truth(y_true)
         return ops.hausdorff_distance(y_pred, truth, lengths, squared=self.squared, direction=self.direction)
@@ -78,6 +81,7 @@ class NormalConsistency(CloudLoss):
     def __init__(self, name: str = "normal_consistency", **kwargs: Any) -> None:
         super().__init__(name=name, **kwargs)
 
+    @compiled_in_graphs
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         truth, normals, lengths = split_truth(y_true)
         return 1 - ops.normal_consistency(y_pred, truth, lengths, b_normals=normals)
@@ -117,6 +121,7 @@ class SurfaceChamfer(CloudLoss):
         self.tail_weight = within("tail_weight", tail_weight, 0)
         self.log_loss = log_loss
 
+    @compiled_in_graphs
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         truth, normals, (_, lengths) = split_truth(y_true)
         inner = tf.cast(tf.math.ceil(self.core * tf.cast(size(y_pred, 1), tf.float32)), tf.int32)

@@ -10,6 +10,7 @@ from pointcore.messages.errors import one_of, within
 from pointcore.models.configurable import Configurable
 from pointcore.ops.distances import DIRECTIONS
 from pointcore.ops.tensors import TensorLike
+from pointcore.ops.xla import compiled_in_graphs
 
 __all__ = ["Chamfer", "FScore", "Hausdorff", "NormalConsistency"]
 
@@ -58,6 +59,7 @@ class FScore(CloudMetric):
         super().__init__(name=name, **kwargs)
         self.threshold = within("threshold", threshold, 0)
 
+    @compiled_in_graphs
     def per_cloud(self, y_true: TensorLike, y_pred: TensorLike) -> tf.Tensor:
         truth, _, lengths = losses.split_truth(y_true)
         return ops.f_score(y_pred, truth, self.threshold, lengths)

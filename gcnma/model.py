@@ -106,7 +106,7 @@ class GCNMA(Upsampler):
     @property
     def widest_patch(self) -> int:
         """A model that attends to its nearest points alone bears a larger patch than it was trained on."""
-        return self.patch_size * (2 if self._attends_locally() else 1)
+        return self.patch_size * (6 if self._attends_locally() else 1)
 
     @property
     def _coordinates(self) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pointcore.messages.errors import InputError
 from pointcore.settings.fields import Settings, setting
-from pointcore.settings.files import CrsSettings, FileSettings
+from pointcore.settings.files import FileSettings, ScanSettings
 from pointcore.settings.training import TrainingSettings
 
 MAX_RATIO = 100_000
@@ -205,7 +205,7 @@ class EvaluationSettings(LineModelSettings, command="evaluate"):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DensifySettings(FileSettings, CrsSettings, LineModelSettings, command="upsample"):
+class DensifySettings(FileSettings, ScanSettings, LineModelSettings, command="upsample"):
     """How many points to add, and where.
 
     Attributes:
@@ -246,6 +246,10 @@ class DensifySettings(FileSettings, CrsSettings, LineModelSettings, command="ups
         amounts |= {"`spacing`": self.spacing, "`density`": self.density}
         if len(given := [name for name, value in amounts.items() if value is not None]) > 1:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
+        if self.points and self.tiles:
+            raise InputError(
+                "Tiles share their new points, so none has an exact number: give `ratio` instead."
+            )
         for name in ("max_distance", "spacing", "density"):
             if getattr(self, name) == 0:
                 raise InputError(f"`{name}` must be above 0.")

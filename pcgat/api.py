@@ -123,6 +123,9 @@ def predict_files(
     *,
     columns: Sequence[str] | None = None,
     overwrite: bool = False,
+    tiles: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     crs: Any = None,
 ) -> list[FileResult | InputError]:
     """Returns a result for a file, or a result or an error for each cloud and mesh under a folder.
@@ -134,6 +137,8 @@ def predict_files(
         report: Receives each result or error as soon as it is ready.
         columns: As for `io.read`.
         overwrite: Lets a folder's run replace files that it did not make with these settings.
+        tiles: A folder's scans are tiles of one surface, so each reads its neighbours' edges.
+        workers, scheduler: Runs a folder in so many new processes, or on the Dask cluster at that address.
         model, category, up_axis, crs: As for `predict`.
     """
     network, _, settings = _prepare(
@@ -143,6 +148,9 @@ def predict_files(
         preview=preview,
         columns=columns,
         overwrite=overwrite,
+        tiles=tiles or None,
+        workers=workers,
+        scheduler=scheduler,
         crs=crs,
     )
     return [outcome for _, outcome in run_files(network, input, output, settings, report=report)]

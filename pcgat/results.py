@@ -29,9 +29,8 @@ class FileResult(FileReport):
     is_unknown: bool = False
 
     @staticmethod
-    def shares_of(labels: np.ndarray, names: Sequence[str]) -> dict[str, float]:
-        counts = np.bincount(labels)
-        return {names[n]: float(counts[n] / len(labels)) for n in np.argsort(-counts) if counts[n]}
+    def shares_of(counts: np.ndarray, names: Sequence[str]) -> dict[str, float]:
+        return {names[n]: float(counts[n] / counts.sum()) for n in np.argsort(-counts) if counts[n]}
 
     def results(self) -> list[str]:
         shares = list(self.shares.items())[: None if self.output else self.SHOWN_CLASSES]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pointcore.messages.errors import InputError
 from pointcore.settings.fields import Settings, setting
-from pointcore.settings.files import CrsSettings, FileSettings
+from pointcore.settings.files import FileSettings, ScanSettings
 from pointcore.settings.training import TrainingSettings
 
 UP_AXES = ("y", "z")
@@ -231,5 +231,5 @@ class SceneEvaluationSettings(IgnoreSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScenePredictionSettings(FileSettings, CrsSettings):
+class ScenePredictionSettings(FileSettings, ScanSettings):
     """What labelling scans takes."""

@@ -100,7 +100,8 @@ def write_test_folder(root):
 
 def start_python(*arguments, cwd=None, **environment):
     environment = {**os.environ, "PYTHONPATH": str(ROOT), **environment}
-    del environment["TF_CPP_MIN_LOG_LEVEL"]  # The commands must quieten TensorFlow themselves.
+    for name in ("TF_CPP_MIN_LOG_LEVEL", "TF_ENABLE_ONEDNN_OPTS"):
+        del environment[name]  # The commands must quieten TensorFlow themselves.
     command = [sys.executable, *map(str, arguments)]
     return subprocess.Popen(
         command, cwd=cwd, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE

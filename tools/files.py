@@ -3,10 +3,12 @@
 from typing import Any
 
 from pointcore.messages.errors import InputError
-from tools import cli
+from tools import cli, environment
 
 
 def process(command: str, model_name: str, input: Any, output: Any, given: cli.Given) -> None:
+    environment.keep_compiled_programs()
+
     from pointcore.files.runner import run_files
 
     model, task = cli.load_model(model_name, command)

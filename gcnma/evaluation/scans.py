@@ -48,7 +48,7 @@ def evaluate_scans(data: Path, model: Upsampler, line_model: str, progress: bool
         start = time.perf_counter()
         if keep:
             scan = Scan(cloud, np.arange(len(cloud)), settings, LOCAL, "The thinned scan")
-            tiles = scan.by_count(Network(model), (RATIO - 1) * len(cloud), keep_parents=True).tiles()
+            tiles = scan.by_count(Network(model), (RATIO - 1) * len(cloud), True, lambda _: None).tiles()
             points = np.vstack([tile.points for tile in tiles])
         else:
             points = upsample(cloud.points, RATIO, model, crs=LOCAL, line_model=line_model)

@@ -7,7 +7,7 @@ from gcnma.frames import Frames, frames_for
 from pointcore.backend import built, keras, register
 from pointcore.layers.base import Layer, dense
 from pointcore.messages.errors import InputError
-from pointcore.ops.layout import points_first, points_last
+from pointcore.ops.layout import points_first, points_last, summed_products
 from pointcore.ops.neighbours import gather
 from pointcore.ops.pairs import summed_squares
 from pointcore.ops.xla import materialised
@@ -84,12 +84,11 @@ class Refinement(Layer):
 def _surroundings(children: tf.Tensor, others: tf.Tensor, frames: Frames, widths: np.ndarray) -> tf.Tensor:
     """Returns `(ratio, 4 × kernels, count)`: a child's mean offset to the others, and their log weight."""
     ratio, kernels = children.shape[0], len(widths)
-    squares = summed_squares(tf.unstack(children[:, None], axis=2), tf.unstack(others, axis=1))
+    squares = summed_squares(tf.unstack(others[:, None], axis=2), tf.unstack(children, axis=1))
     squares = materialised(squares * tf.square(frames.per_radius))
-    weights = tf.square(tf.nn.relu(1 - squares[:, None] * widths[:, None, None] ** -2))
-    weights = tf.unstack(materialised(tf.reshape(weights, [ratio * kernels, others.shape[0], 1, -1])), axis=1)
-    total = materialised(tf.add_n(weights))
-    sums = materialised(tf.add_n([weight * others[n] for n, weight in enumerate(weights)]))
+    weights = tf.square(tf.nn.relu(1 - squares[:, :, None] * widths[:, None] ** -2))
+    weights = materialised(tf.reshape(weights, [others.shape[0], ratio * kernels, 1, -1]))
+    total, sums = materialised(tf.reduce_sum(weights, axis=0)), summed_products(weights, others[:, None])
     mean = (sums - total * tf.repeat(children, kernels, axis=0)) / (total + 0.1)
     mean = materialised(mean * (3 / np.tile(widths, ratio)[:, None, None]))
     seen = [materialised(frames.read(mean)), materialised(tf.math.log(total + 0.5))]

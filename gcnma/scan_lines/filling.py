@@ -9,7 +9,7 @@ from gcnma.scan_lines.model import LineFiller
 from gcnma.scan_lines.tracing import NONE, Lines
 from pointcore.geometry.clouds import in_blocks
 from pointcore.geometry.vectors import dot, length
-from pointcore.models.inference import infer
+from pointcore.models.inference import infer, workers
 
 # Lines are filled where they are this many times farther apart than the points along them.
 LEAST_ANISOTROPY = 1.5
@@ -21,7 +21,7 @@ PREFERENCES = np.array([0.15, 0, 0])
 STEEPEST = 4
 # In widths of the gap. A corner is as rough as foliage, and the network could move a point far out of it.
 FARTHEST_MOVE = 0.15
-POINTS_AT_A_TIME = 4096
+POINTS_AT_A_TIME, COMPILED_GAPS = 4096, 1024
 
 
 class Children(NamedTuple):
@@ -63,23 +63,31 @@ class Filler:
         self.reach *= self.reach > LEAST_ANISOTROPY * self.spacings
 
     def children(
-        self, rows: np.ndarray, counts: np.ndarray, keep_parents: bool, may_pass_on: bool = False
+        self,
+        rows: np.ndarray,
+        counts: np.ndarray,
+        keep_parents: bool,
+        jit_compile: bool,
+        may_pass_on: bool = False,
     ) -> Children:
         """Returns `counts` points for each row. A refused one stays as near its parent's line as is safe.
 
         Args:
             keep_parents: If false, a row's first child is itself, with less noise.
+            jit_compile: As for the upsampler's `Network`.
             may_pass_on: A refused point may go to another parent instead, whose gap is wide and sure.
         """
 
         def block(places: np.ndarray) -> tuple[np.ndarray, ...]:
-            points, parents, widths = self._children(rows[places], counts[places], keep_parents, may_pass_on)
+            points, parents, widths = self._children(
+                rows[places], counts[places], keep_parents, jit_compile, may_pass_on
+            )
             return points, places[parents], widths
 
-        return Children(*in_blocks(block, np.arange(len(rows)), POINTS_AT_A_TIME))
+        return Children(*in_blocks(block, np.arange(len(rows)), POINTS_AT_A_TIME, workers().map))
 
     def _children(
-        self, rows: np.ndarray, counts: np.ndarray, keep_parents: bool, may_pass_on: bool
+        self, rows: np.ndarray, counts: np.ndarray, keep_parents: bool, jit_compile: bool, may_pass_on: bool
     ) -> Children:
         # A parent's children form a lattice: each is a share of the way across, and of a step aside.
         parents = np.repeat(np.arange(len(rows)), counts)
@@ -91,7 +99,7 @@ class Filler:
         has_gap = self.lines.across[self.members[rows]] != NONE
         owners, sides = np.nonzero(has_gap)
         gaps = Gaps(self.lines, self.members[rows[owners]], sides)
-        verdicts = _Verdicts(gaps, self.model, self.classes)
+        verdicts = _Verdicts(gaps, self.model, self.classes, jit_compile)
         numbers, wanted = (np.cumsum(has_gap) - 1).reshape(has_gap.shape), (shares >= 0).astype(int)
         is_open = has_gap[parents, wanted]
         own = numbers[parents, np.where(is_open, wanted, 1 - wanted)]
@@ -133,8 +141,12 @@ class _Verdicts:
         farthest: The share of the way across each that comes before the first refusal.
     """
 
-    def __init__(self, gaps: Gaps, model: LineFiller, classes: np.ndarray | None) -> None:
-        outputs = infer(model, gaps.windows[None], None, jit_compile=False)[0]
+    def __init__(self, gaps: Gaps, model: LineFiller, classes: np.ndarray | None, jit_compile: bool) -> None:
+        def judged(windows: np.ndarray) -> np.ndarray:
+            padded = np.resize(windows, (COMPILED_GAPS, *windows.shape[1:])) if jit_compile else windows
+            return infer(model, padded[None], None, jit_compile)[0, : len(windows)]
+
+        outputs = in_blocks(judged, gaps.windows, COMPILED_GAPS if jit_compile else len(gaps.windows))
         self.gaps, odds, self.moves = gaps, outputs[..., 0], outputs[..., 1]
         if classes is not None:
             odds[classes[gaps.rows] != classes[gaps.others], :, JOIN] = -np.inf

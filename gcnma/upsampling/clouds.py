@@ -18,8 +18,12 @@ from pointcore.geometry.scans import valid_rows
 from pointcore.io.cloud import PointCloud
 from pointcore.io.crs import stated_crs
 from pointcore.messages.errors import InputError, whole_number
+from pointcore.messages.progress import Advance, counting_points
+from pointcore.models.inference import uses_of
 
 MAX_POINTS = 100_000_000
+# A model's first few calls for so few new points run without XLA, which would take seconds to compile it.
+UNCOMPILED_CALLS, UNCOMPILED_POINTS = 4, 25_000
 
 
 class Options(TypedDict, total=False):
@@ -34,6 +38,7 @@ class Options(TypedDict, total=False):
     rings: Any
     scan_lines: bool
     line_model: str
+    jit_compile: bool | None
 
 
 @overload
@@ -73,6 +78,7 @@ def upsample(
     rings: Any = None,
     scan_lines: bool = True,
     line_model: str = LINE_PRESET,
+    jit_compile: bool | None = None,
     normals: bool = False,
     return_parents: bool = False,
 ) -> np.ndarray | tuple[np.ndarray, ...]:
@@ -102,6 +108,8 @@ def upsample(
         rings: `(N,)` each point's ring, if known.
         scan_lines: Fills between scan lines, where the cloud has them.
         line_model: The preset or run that judges the points between them.
+        jit_compile: Compiling takes seconds, and makes later calls fast. None does so unless this is one of
+            the first four calls, and a small one. The two ways differ only in rounding.
         normals: Also returns `(M, 3)` unit normals.
         return_parents: Also returns the input row that each point came from.
 
@@ -119,7 +127,8 @@ def upsample(
         if np.shape(rings) != (len(cloud),):
             raise InputError(f"`rings` must have shape ({len(cloud)},), not {np.shape(rings)}.")
         cloud = PointCloud(cloud.points, {"ring": rings})
-    dense, parents, scan = _upsampled(cloud, upsampler, settings, stated_crs(crs), progress)
+    with counting_points("Upsampling", len(cloud), progress) as advance:
+        dense, parents, scan = _upsampled(cloud, upsampler, settings, stated_crs(crs), advance)
     for note in scan.notes:
         warnings.warn(note, stacklevel=2)
     results = [dense, *([scan.normals(dense)] if normals else []), *[parents] * return_parents]
@@ -127,26 +136,28 @@ def upsample(
 
 
 def _upsampled(
-    cloud: PointCloud, model: Upsampler, settings: DensifySettings, crs: Any, progress: bool = False
+    cloud: PointCloud, model: Upsampler, settings: DensifySettings, crs: Any, advance: Advance
 ) -> tuple[np.ndarray, np.ndarray, Scan]:
     """Returns the points and parents that `upsample` describes."""
     valid = valid_rows(cloud.points)
     scan = Scan(cloud, valid, settings, crs, "The cloud")
-    index, network = scan.index, Network(model)
+    index = scan.index
+    count = settings.points or round((settings.ratio or model.ratio) * index.distinct)
+    is_worth_it = next(uses_of(model)) >= UNCOMPILED_CALLS or count > UNCOMPILED_POINTS or settings.fills
+    network = Network(model, is_worth_it if settings.jit_compile is None else settings.jit_compile)
     maker: SpacingFiller | Densifier
     if settings.fills:
-        unchanged, maker = valid, scan.by_spacing(network, progress)
+        unchanged, maker = valid, scan.by_spacing(network, advance)
     else:
-        count = settings.points or round((settings.ratio or model.ratio) * index.distinct)
         check_total(count, index.distinct, MAX_POINTS, index.name)
         each, rest = divmod(count, index.distinct)
         unchanged = np.repeat(np.concatenate([index.strays, index.merged]), 1 if rest else each)
-        maker = scan.by_count(network, count - len(unchanged), keep_parents=False)
+        maker = scan.by_count(network, count - len(unchanged), False, advance)
 
     done = len(unchanged)
     dense, parents = np.empty((done + maker.count, 3)), np.empty(done + maker.count, np.int64)
     dense[:done], parents[:done] = cloud.points[unchanged], unchanged
-    with closing(maker.tiles(progress)) as tiles:
+    with closing(maker.tiles()) as tiles:
         for tile in tiles:
             rows = slice(done, done := done + len(tile.points))
             dense[rows], parents[rows] = tile.points, tile.parents

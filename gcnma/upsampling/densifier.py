@@ -2,25 +2,23 @@
 
 import math
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from itertools import pairwise
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from gcnma.settings import MAX_RATIO
 from gcnma.upsampling.multi_pass import Plan, multi_pass
 from gcnma.upsampling.network import Network
-from gcnma.upsampling.surface_index import SurfaceIndex, Tile
+from gcnma.upsampling.surface_index import NewPoints, SurfaceIndex
 from gcnma.upsampling.surfaces import Surface
 from pointcore.geometry.clouds import in_blocks
-from pointcore.geometry.scans import NEIGHBOURS
+from pointcore.geometry.scans import Graph
 from pointcore.geometry.terrain import OVERSHOOT
 from pointcore.geometry.vectors import dot, length, principal_axes
 from pointcore.io.cloud import SLACK
 from pointcore.messages.errors import InputError
-from pointcore.messages.progress import progress_bar, weighted
+from pointcore.messages.progress import Advance, weighted
 
 # Candidates that exist at a time.
 TILE_POINTS = 1 << 17
@@ -45,9 +43,11 @@ class Densifier:
         index: SurfaceIndex,
         count: int,
         keep_parents: bool,
-        max_distance: float | None = None,
+        max_distance: float | None,
+        advance: Advance,
     ) -> None:
         self.network, self.index, self.count, self.kept = network, index, count, keep_parents
+        self.advance = advance
         self.ratio = count / index.distinct + keep_parents
         if self.ratio > MAX_RATIO:
             raise InputError(f"A ratio of {self.ratio:,.0f} passes the limit of {MAX_RATIO:,}.")
@@ -62,54 +62,48 @@ class Densifier:
         heights = np.ptp(surface.terrain.measured) * OVERSHOOT if surface.terrain else 0
         return max(surface.radii.max(), heights, surface.lines.reach.max() if surface.lines else 0)
 
-    def tiles(self, progress: bool = False) -> Generator[Tile, None, None]:
+    def tiles(self) -> Generator[NewPoints, None, None]:
         """Yields the new points. A tile ahead keeps the network busy while another is cut or written.
 
         Closing the generator stops the work within a batch.
         """
-        total, stopped = self.index.parent_count, threading.Event()
-        form = "{l_bar}{bar}| {n:,.0f}/{total:,} points [{elapsed}<{remaining}]"
-        with (
-            progress_bar("Upsampling", total, "point", progress, bar_format=form) as bar,
-            ThreadPoolExecutor(2) as pool,
-        ):
+        stopped = threading.Event()
 
-            def advance(points: float) -> None:
-                if stopped.is_set():
-                    raise CancelledError
-                with bar.get_lock():
-                    bar.update(min(points, total - bar.n))
+        def advance(points: float) -> None:
+            if stopped.is_set():
+                raise CancelledError
+            self.advance(points / self.index.parent_count)
 
+        with ThreadPoolExecutor(2) as pool:
             try:
-                pending: list[Future[Tile]] = []
+                pending: list[Future[NewPoints]] = []
                 for part in self._parts():
                     pending.append(pool.submit(self._tile, *part, advance))
                     if len(pending) == 2:
                         yield pending.pop(0).result()
                 yield pending.pop().result()
-                advance(total)
             finally:
                 stopped.set()
 
     def _parts(self) -> Iterator[tuple[Surface, np.ndarray, np.ndarray]]:
-        """Yields rows of a surface with their counts. A stretch of a tree's order is compact in space."""
+        """Yields rows of a surface with their counts."""
         done = 0
         for surface in self.index.surfaces:
-            size = surface.tree.n
-            parts = min(math.ceil(size * self.network.ratio**self.plan.passes / TILE_POINTS), size)
-            for start, stop in pairwise(size * part // parts for part in range(parts + 1)):
-                shares = np.arange(done + start, done + stop + 1) * self.count // self.index.parent_count
-                yield surface, surface.tree.indices[start:stop], np.diff(shares)
-            done += size
+            rows = self.index.parents(surface)
+            parts = min(math.ceil(len(rows) * self.network.ratio**self.plan.passes / TILE_POINTS), len(rows))
+            for part in np.array_split(rows, parts) if parts else ():
+                shares = np.arange(done, done + len(part) + 1) * self.count // self.index.parent_count
+                yield surface, part, np.diff(shares)
+                done += len(part)
 
-    def _tile(
-        self, surface: Surface, rows: np.ndarray, counts: np.ndarray, advance: Callable[[float], None]
-    ) -> Tile:
+    def _tile(self, surface: Surface, rows: np.ndarray, counts: np.ndarray, advance: Advance) -> NewPoints:
         is_on_line = surface.lines.reach[rows] > 0 if surface.lines else np.zeros(len(rows), bool)
         parents, between = np.repeat(np.arange(len(rows)), counts), np.repeat(is_on_line, counts)
         points = np.empty((len(parents), 3))
         if surface.lines and is_on_line.any():
-            children = surface.lines.children(rows[is_on_line], counts[is_on_line], self.kept, self.kept)
+            children = surface.lines.children(
+                rows[is_on_line], counts[is_on_line], self.kept, self.network.jit_compile, self.kept
+            )
             points[between], parents[between] = children.points, np.flatnonzero(is_on_line)[children.parents]
             advance(is_on_line.sum())
         if others := int(np.sum(~is_on_line)):
@@ -122,14 +116,12 @@ class Densifier:
             points = origins + _within(points - origins, parents, np.full(len(rows), self.bound))
         return self.index.tile(surface, rows[parents], points)
 
-    def _around(
-        self, surface: Surface, rows: np.ndarray, counts: np.ndarray, advance: Callable[[float], object]
-    ) -> np.ndarray:
+    def _around(self, surface: Surface, rows: np.ndarray, counts: np.ndarray, advance: Advance) -> np.ndarray:
         """Returns the network's children. None leaves its parent's own neighbourhood."""
-        candidates = multi_pass(self.network, surface.tree, rows, self.plan, advance)[:, int(self.kept) :]
+        candidates = multi_pass(self.network, surface.graph, rows, self.plan, advance)[:, int(self.kept) :]
         offsets = candidates - surface.tree.data[rows, None]
         if self.ratio <= 1 and not self.kept:  # Under 1 where strays are left out of the count.
-            offsets[:, 0] = _off_surface(offsets[:, :-1], surface.tree, rows)
+            offsets[:, 0] = _off_surface(offsets[:, :-1], surface.graph, rows)
         parents, turns = np.nonzero(np.arange(offsets.shape[1]) < counts[:, None])
         return surface.tree.data[rows[parents]] + _within(
             offsets[parents, turns], parents, surface.radii[rows]
@@ -143,20 +135,17 @@ def _within(offsets: np.ndarray, parents: np.ndarray, limits: np.ndarray) -> np.
     return offsets / np.maximum(farthest / limits, 1)[parents, None]
 
 
-def denoised(
-    network: Network, tree: KDTree, rows: np.ndarray, advance: Callable[[float], object]
-) -> np.ndarray:
-    """Returns each point moved onto the surface that its children lie on. `rows` must rise."""
-    points = tree.data[rows]
-    return points + _off_surface(network.children(tree, rows, False, advance) - points[:, None], tree, rows)
+def denoised(network: Network, graph: Graph) -> np.ndarray:
+    """Returns each point moved onto the surface that its children lie on."""
+    points, rows = graph.tree.data, np.arange(graph.tree.n)
+    children = network.children(graph.tree, rows, False, lambda _: None, graph.neighbours)
+    return points + _off_surface(children - points[:, None], graph, rows)
 
 
-def _off_surface(offsets: np.ndarray, tree: KDTree, rows: np.ndarray) -> np.ndarray:
+def _off_surface(offsets: np.ndarray, graph: Graph, rows: np.ndarray) -> np.ndarray:
     """Returns the part of each point's mean offset to its children that is along the normal."""
-
-    def normals_at(rows: np.ndarray) -> np.ndarray:
-        neighbours = tree.query(tree.data[rows], NEIGHBOURS, workers=-1)[1]
-        return principal_axes(tree.data[neighbours] - tree.data[rows, None])[1][:, 0]
-
-    normals = in_blocks(normals_at, rows)
+    points = graph.tree.data
+    normals = in_blocks(
+        lambda rows: principal_axes(points[graph.neighbours[rows]] - points[rows, None])[1][:, 0], rows
+    )
     return dot(offsets.mean(axis=1), normals)[:, None] * normals

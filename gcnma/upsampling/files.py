@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from gcnma.settings import LINE_PRESET, DensifySettings
-from gcnma.upsampling.job import UpsampleReport
 from gcnma.upsampling.options import ModelLike, resolve_model
+from gcnma.upsampling.report import UpsampleReport
 from pointcore.files.atomic import PathLike
 from pointcore.files.runner import run_files
 from pointcore.messages.errors import InputError

@@ -1,15 +1,14 @@
 """Upsampling in several passes, each on the new points of the last."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from gcnma.upsampling.network import Network
 from pointcore.geometry.clouds import search_tree
+from pointcore.geometry.scans import Graph
 from pointcore.geometry.vectors import dot
-from pointcore.messages.progress import weighted
+from pointcore.messages.progress import Advance, weighted
 
 # A later pass needs the children of this many neighbours around the points that it works on.
 HALO = 32
@@ -41,7 +40,7 @@ class Plan:
 
 
 def multi_pass(
-    network: Network, tree: KDTree, parents: np.ndarray, plan: Plan, advance: Callable[[float], object]
+    network: Network, graph: Graph, parents: np.ndarray, plan: Plan, advance: Advance
 ) -> np.ndarray:
     """Returns `(parents, ratio ** passes + 1, 3)` new points, in an order whose every start is spread out.
 
@@ -49,19 +48,21 @@ def multi_pass(
     is a spare between two of the others, so that a few extra points cost no further pass.
 
     Args:
-        tree: Of the whole cloud.
+        graph: Of the whole cloud.
         parents: The rows of it to upsample.
         advance: Receives each share of the work as it is done.
     """
-    ratio, rows, passes = network.ratio, parents, plan.passes
+    ratio, rows, passes, tree = network.ratio, parents, plan.passes, graph.tree
     work = sum(ratio**done for done in range(passes))
 
     for done in range(passes):
         is_last = done == passes - 1
-        halo = rows[:0] if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1]
-        wanted = np.union1d(halo, rows)
+        halo = None if is_last else tree.query(tree.data[rows], min(HALO, tree.n), workers=-1)[1]
+        wanted = np.sort(rows) if halo is None else np.union1d(halo, rows)
         anchored = plan.keep_between if done else plan.keep_input
-        new = network.children(tree, wanted, anchored, weighted(advance, ratio**done / work))
+        new = network.children(
+            tree, wanted, anchored, weighted(advance, ratio**done / work), None if done else graph.neighbours
+        )
         points = _spread_out(new, tree.data[wanted]).reshape(-1, 3)
         rows = (np.searchsorted(wanted, rows)[:, None] * ratio + np.arange(ratio)).ravel()
         tree = tree if is_last else search_tree(points)

@@ -13,11 +13,12 @@ from gcnma.upsampling.patching import make_patches
 from pointcore.geometry.arrays import NUMPY
 from pointcore.geometry.clouds import unit_sphere
 from pointcore.messages.errors import InputError
+from pointcore.messages.progress import Advance
 from pointcore.models.inference import infer, workers
 from pointcore.ops.xla import has_gpu
 
 # Points in a batch. Small ones stay in a processor's cache; larger ones hide Python's share, or fill a GPU.
-CPU_BATCH_POINTS, EAGER_BATCH_POINTS, GPU_BATCH_POINTS = 512, 2048, 32768
+CPU_BATCH_POINTS, EAGER_BATCH_POINTS, GPU_BATCH_POINTS = 512, 6144, 32768
 
 
 class Network:
@@ -35,16 +36,21 @@ class Network:
         workers().submit(self._offsets, np.random.default_rng(0).random((1, self.patch_size, 3)), False)
 
     def children(
-        self, tree: KDTree, targets: np.ndarray, anchored: bool, advance: Callable[[float], object]
+        self,
+        tree: KDTree,
+        targets: np.ndarray,
+        anchored: bool,
+        advance: Advance,
+        neighbours: np.ndarray | None = None,
     ) -> np.ndarray:
         """Returns `(targets, ratio, 3)` new points: each target's own children.
 
         Args:
-            tree, targets: As for `make_patches`, with the targets in rising order.
+            tree, targets, neighbours: As for `make_patches`, with the targets in rising order.
             anchored: Asks a model with `anchors` to make each point its own first child.
             advance: Receives the share of the work that each batch was.
         """
-        patches = make_patches(tree, targets, self.patch_size)
+        patches = make_patches(tree, targets, self.patch_size, neighbours)
         offsets = np.empty((len(targets), self.ratio, 3))
 
         def run(start: int) -> None:
@@ -65,7 +71,8 @@ class Network:
     def _run(self, patches: np.ndarray, anchored: bool) -> np.ndarray:
         """Pads to one shape, whatever the cloud, so that the model compiles once."""
         count, size = patches.shape[:2]
-        rows = self.patch_size if self.model.takes_padding else size
+        wanted = self.patch_size if self.jit_compile else max(size, self.model.min_points)
+        rows = wanted if self.model.takes_padding else size
         jit_compile = self.jit_compile and rows == self.patch_size
         batch = self.batch_size if jit_compile else count
         padded = np.pad(patches, [(0, 0), (0, rows - size), (0, 0)])

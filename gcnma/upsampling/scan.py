@@ -15,10 +15,12 @@ from gcnma.upsampling.surface_index import SurfaceIndex
 from pointcore.geometry.clouds import distinct_rows, search_tree
 from pointcore.geometry.normals import fit_normals
 from pointcore.geometry.orientation import looks_seen_from_origin, outwards, towards
+from pointcore.geometry.scans import Graph
 from pointcore.geometry.terraces import unterraced
 from pointcore.io.cloud import PointCloud, is_text
 from pointcore.io.names import find
 from pointcore.io.precision import MAP_SIZED
+from pointcore.messages.progress import Advance
 
 RING_NAMES = ("ring", "laser_id", "laser_number")
 
@@ -29,6 +31,7 @@ class Scan:
     Args:
         rows: Those of the cloud that are to get new points.
         crs: Takes the place of the cloud's own.
+        is_wanted: As for `SurfaceIndex`.
 
     Attributes:
         sensor: Its position on the index's lattice, as given or as found, or None.
@@ -36,11 +39,17 @@ class Scan:
     """
 
     def __init__(
-        self, cloud: PointCloud, rows: np.ndarray, settings: DensifySettings, crs: Any, name: str
+        self,
+        cloud: PointCloud,
+        rows: np.ndarray,
+        settings: DensifySettings,
+        crs: Any,
+        name: str,
+        is_wanted: np.ndarray | None = None,
     ) -> None:
-        self.settings = settings
+        self.cloud, self.settings = cloud, settings
         self.index = index = SurfaceIndex(
-            cloud.points, rows, crs or cloud.crs, name, codes_of(cloud, "classification")
+            cloud.points, rows, crs or cloud.crs, name, codes_of(cloud, "classification"), is_wanted
         )
         self.notes = [*index.units.notes]
         if settings.density and index.units.metres is None:
@@ -59,7 +68,7 @@ class Scan:
         self.sensor = camera
         for surface in index.surfaces:
             if not surface.terrain:
-                surface.tree = search_tree(smooth[surface.members] + camera)
+                surface.graph = Graph.of(smooth[surface.members] + camera)
         return True
 
     def _trace_lines(self, rings: np.ndarray | None) -> None:
@@ -77,14 +86,14 @@ class Scan:
             if lines:
                 surface.lines = Filler(lines, resolve_line_model(self.settings.line_model), members, classes)
 
-    def by_count(self, network: Network, count: int, keep_parents: bool) -> Densifier:
-        return Densifier(network, self.index, count, keep_parents, self.settings.max_distance)
+    def by_count(self, network: Network, count: int, keep_parents: bool, advance: Advance) -> Densifier:
+        return Densifier(network, self.index, count, keep_parents, self.settings.max_distance, advance)
 
-    def by_spacing(self, network: Network, progress: bool) -> SpacingFiller:
+    def by_spacing(self, network: Network, advance: Advance) -> SpacingFiller:
         settings = self.settings
         spacing = settings.spacing or (settings.density or 1) ** -0.5 / (self.index.units.metres or 1)
         return SpacingFiller(
-            network, self.index, spacing, not settings.resample, settings.max_distance, progress
+            network, self.index, spacing, not settings.resample, settings.max_distance, advance
         )
 
     def normals(self, points: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:

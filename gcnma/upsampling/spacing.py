@@ -4,9 +4,8 @@ At each level it thins the cloud, upsamples that, and keeps the new points that 
 always sees an even cloud, and a hole that is small at that level looks like any other gap.
 """
 
-import functools
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,14 +13,14 @@ from scipy.spatial import KDTree
 from gcnma.upsampling.densifier import ROUNDING_ROOM, TILE_POINTS, denoised
 from gcnma.upsampling.holes import Holes
 from gcnma.upsampling.network import Network
-from gcnma.upsampling.surface_index import SurfaceIndex, Tile
+from gcnma.upsampling.surface_index import NewPoints, SurfaceIndex
 from gcnma.upsampling.surfaces import MIN_POINTS, Surface
 from pointcore.geometry.clouds import search_tree
 from pointcore.geometry.scans import RADIUS_NEIGHBOUR
 from pointcore.geometry.thinning import thinned_rows
 from pointcore.geometry.vectors import length
 from pointcore.messages.errors import InputError
-from pointcore.messages.progress import progress_bar, weighted
+from pointcore.messages.progress import Advance, weighted
 
 MAX_POINTS = 50_000_000
 # No new point is within this many spacings of another, which gives about one point to a spacing squared.
@@ -48,29 +47,22 @@ class SpacingFiller:
         spacing: float,
         keep_parents: bool,
         max_distance: float | None,
-        progress: bool,
+        advance: Advance,
     ) -> None:
         self.network, self.index, self.keep_parents = network, index, keep_parents
         self.spacing = spacing / float(index.step)
         self.widest = None if max_distance in (None, math.inf) else max_distance / index.step
         areas = [self._area(surface) for surface in index.surfaces]
         self._check(float(sum(areas)) / self.spacing / self.spacing)
-        form = "{l_bar}{bar}| [{elapsed}<{remaining}]"
-        self.made: list[Tile] = []
-        with progress_bar("Filling", 100, "%", progress, bar_format=form) as bar:
-
-            def advance(area: float, share: float) -> None:
-                with bar.get_lock():
-                    bar.update(min(100 * share * area / sum(areas), 100 - bar.n))
-
-            for surface, area in zip(index.surfaces, areas, strict=True):
-                self.made += self._tiles(surface, functools.partial(advance, area))
+        self.made: list[NewPoints] = []
+        for surface, area in zip(index.surfaces, areas, strict=True):
+            self.made += self._tiles(surface, weighted(advance, area / sum(areas)))
         self.count = sum(len(tile.points) for tile in self.made)
         reaches = [abs(tile.points - index.points[tile.parents]).max(axis=0) for tile in self.made]
         self.margin = np.max([np.zeros(3), *reaches], axis=0)
         self.resolution = ROUNDING_ROOM * self.spacing * index.scale
 
-    def tiles(self, progress: bool = False) -> Generator[Tile, None, None]:
+    def tiles(self) -> Generator[NewPoints, None, None]:
         yield from self.made
 
     def _area(self, surface: Surface) -> float:
@@ -86,10 +78,10 @@ class SpacingFiller:
                 f"{MAX_POINTS:,}. Ask for fewer, or check the unit."
             )
 
-    def _tiles(self, surface: Surface, advance: Callable[[float], object]) -> list[Tile]:
-        start, everyone = surface.tree.data, np.arange(surface.tree.n)
+    def _tiles(self, surface: Surface, advance: Advance) -> list[NewPoints]:
+        start = surface.tree.data
         if not self.keep_parents and not surface.terrain:
-            start = denoised(self.network, surface.tree, everyone, lambda _: None)
+            start = denoised(self.network, surface.graph)
         new = self._filled(np.vstack([start, self._between_lines(surface)]), bool(surface.terrain), advance)
         new = new[surface.tree.n * self.keep_parents :]
         tiles = []
@@ -111,13 +103,13 @@ class SpacingFiller:
         rows = rows[_apart(surface.tree.data[rows], self.spacing)]
         counts = surface.lines.reach[rows] // np.maximum(surface.lines.spacings[rows], self.spacing)
         points, _, widths = surface.lines.children(
-            rows, counts.clip(1, MOST_ACROSS_LINES).astype(int), keep_parents=True
+            rows, counts.clip(1, MOST_ACROSS_LINES).astype(int), True, self.network.jit_compile
         )
         points = surface.flattened(points[widths < (self.widest or math.inf)])
         points = _with_room(points, surface.tree, self.spacing)
         return points[_apart(points, self.spacing)]
 
-    def _filled(self, start: np.ndarray, is_flat: bool, advance: Callable[[float], object]) -> np.ndarray:
+    def _filled(self, start: np.ndarray, is_flat: bool, advance: Advance) -> np.ndarray:
         """Returns `start`, and then the new points."""
         holes = Holes(start, self.widest)
         widest = min(holes.widths.max(), length(np.ptp(start, axis=0)))

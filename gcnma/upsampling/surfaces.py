@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gcnma.scan_lines.filling import Filler
-from pointcore.geometry.clouds import distinct_rows, search_tree
-from pointcore.geometry.scans import find_strays, radii_in
+from pointcore.geometry.clouds import distinct_rows
+from pointcore.geometry.scans import Graph
 from pointcore.geometry.terrain import Terrain, is_terrain
 from pointcore.io.classes import GROUND
 
@@ -22,17 +22,23 @@ class Surface:
 
     Attributes:
         members: Their rows in the whole cloud's tree.
-        tree: Of them alone. Ground is flattened, so that its new points are spread evenly over the map.
-        radii: The size of each one's neighbourhood.
+        graph: Of them alone. Ground is flattened, so that its new points are spread evenly over the map.
         terrain: The heights, if it is ground.
         lines: What fills between its scan lines, if it has any.
     """
 
     members: np.ndarray
-    tree: KDTree
-    radii: np.ndarray
+    graph: Graph
     terrain: Terrain | None = None
     lines: Filler | None = None
+
+    @property
+    def tree(self) -> KDTree:
+        return self.graph.tree
+
+    @property
+    def radii(self) -> np.ndarray:
+        return self.graph.radii
 
     def flattened(self, points: np.ndarray) -> np.ndarray:
         return points * [1, 1, 0] if self.terrain else points
@@ -41,9 +47,9 @@ class Surface:
         return self.terrain.lifted(points) if self.terrain else points
 
 
-def split_by_class(tree: KDTree, radii: np.ndarray, classes: np.ndarray | None) -> list[Surface]:
+def split_by_class(graph: Graph, classes: np.ndarray | None) -> list[Surface]:
     """Leaves out a class with too few points, and the strays of each. If none is left, it does not split."""
-    whole = [Surface(np.arange(tree.n), tree, radii)]
+    whole = [Surface(np.arange(graph.tree.n), graph)]
     if classes is None:
         return whole
     order = np.argsort(classes, kind="stable")
@@ -52,11 +58,11 @@ def split_by_class(tree: KDTree, radii: np.ndarray, classes: np.ndarray | None) 
     for value, members in zip(values, np.split(order, starts[1:]), strict=True):
         if len(members) < MIN_POINTS:
             continue
-        points = tree.data[members]
+        points = graph.tree.data[members]
         if value == GROUND and is_terrain(points):  # Outside LAS, class 2 may be anything.
             surfaces.append(_ground(points, members))
         else:
-            surfaces.append(whole[0] if len(values) == 1 else _other(points, members, radii[members]))
+            surfaces.append(whole[0] if len(values) == 1 else _other(points, members, graph.radii[members]))
     return [each for each in surfaces if each] or whole
 
 
@@ -64,15 +70,15 @@ def _ground(points: np.ndarray, members: np.ndarray) -> Surface | None:
     first, places = distinct_rows(points[:, :2])
     if len(first) < MIN_POINTS:
         return None
-    plan = search_tree(points[first] * [1, 1, 0])
+    plan = Graph.of(points[first] * [1, 1, 0])
     heights = np.bincount(places, points[:, 2]) / np.bincount(places)
-    return Surface(members[first], plan, radii_in(plan), Terrain(plan, heights))
+    return Surface(members[first], plan, Terrain(plan.tree, heights))
 
 
 def _other(points: np.ndarray, members: np.ndarray, radii_in_cloud: np.ndarray) -> Surface | None:
-    is_stray, radii = find_strays(tree := search_tree(points))
-    rows = np.flatnonzero(~is_stray)
-    if len(rows) < MIN_POINTS:
+    graph = Graph.of(points)
+    is_stray = graph.strays()
+    if np.sum(~is_stray) < MIN_POINTS:
         return None
-    tree = search_tree(points[rows]) if is_stray.any() else tree
-    return Surface(members[rows], tree, np.minimum(radii, WIDEST * radii_in_cloud)[rows])
+    graph.radii = np.minimum(graph.radii, WIDEST * radii_in_cloud)
+    return Surface(members[~is_stray], graph.without(is_stray))

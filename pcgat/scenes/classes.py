@@ -1,6 +1,7 @@
 """A scene's classes, each of which has a name and the codes that files give it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -25,11 +26,12 @@ def parse_classes(texts: Sequence[str]) -> list[SceneClass]:
         if not re.fullmatch(r"\d{1,9}(\+\d{1,9})*", codes):
             raise InputError(f"The class {text!r} must be a name and its codes, such as vegetation:5+3+4.")
         classes.append(SceneClass(name or codes, tuple(map(int, codes.split("+")))))
-    for kind, values in (
-        ("name", [each.name for each in classes]),
-        ("code", sum((each.codes for each in classes), ())),
-    ):
-        for repeated in (value for value in values if values.count(value) > 1):
+    names, numbers = (
+        Counter(each.name for each in classes),
+        Counter(code for each in classes for code in each.codes),
+    )
+    for kind, counts in (("name", names), ("code", numbers)):
+        for repeated in (value for value, count in counts.items() if count > 1):
             raise InputError(f"`classes` has the {kind} {repeated} twice.")
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise InputError(f"There must be from 2 to {MOST_CLASSES} classes, not {len(classes)}.")

@@ -12,7 +12,7 @@ from pointcore.geometry.units import units_of
 from pointcore.io.classes import is_noise
 from pointcore.io.cloud import PointCloud
 from pointcore.io.names import COLOUR, find, meaning
-from pointcore.messages.errors import InputError
+from pointcore.messages.errors import InputError, TooFewPoints
 
 MIN_POINTS = 16
 # Each sensor and format has a scale of its own for these.
@@ -34,12 +34,14 @@ class SceneInputs:
     notes: list[str]
 
 
-def scene_inputs(cloud: PointCloud, attributes: Sequence[str], name: str, crs: Any = None) -> SceneInputs:
-    """`crs` takes the place of the cloud's own."""
+def scene_inputs(
+    cloud: PointCloud, attributes: Sequence[str], name: str, crs: Any = None, whole: PointCloud | None = None
+) -> SceneInputs:
+    """`crs` takes the place of the cloud's own. `whole` is a sample of the scan, if this is a piece of it."""
     rows = valid_rows(cloud.points)
     rows = rows[~is_noise(cloud)[rows]]
     if len(rows) < MIN_POINTS:
-        raise InputError(f"{name} has too few points: {len(rows)} valid ones, of the {MIN_POINTS} needed.")
+        raise TooFewPoints(f"{name} has too few points: {len(rows)} valid ones, of the {MIN_POINTS} needed.")
     points = cloud.points if len(rows) == len(cloud) else cloud.points[rows]
     units = units_of(points, crs or cloud.crs, name)
     notes = [*units.notes]
@@ -48,20 +50,25 @@ def scene_inputs(cloud: PointCloud, attributes: Sequence[str], name: str, crs: A
     columns = [
         axis * factor for axis, factor in zip(points.T, units.factors * (units.metres or 1), strict=True)
     ]
-    numbers = cloud.numbers() if attributes else {}
     for wanted in attributes:
-        if (found := find(numbers, wanted)) is None:
-            raise InputError(f"{name} has no attribute {wanted!r}, which the model reads.")
-        values = numbers[found][rows].astype(np.float64)
-        is_measured = np.isfinite(values) & (values != cloud.no_data.get(found, np.nan))
-        usual = values[is_measured].mean() if is_measured.any() else 0
-        columns.append(comparable(np.where(is_measured, values, usual), wanted))
+        values = _attribute(cloud, wanted, name)[rows]
+        columns.append(comparable(values, _attribute(whole, wanted, name) if whole else values, wanted))
     return SceneInputs(rows, columns, notes)
 
 
-def comparable(values: Any, name: str, xp: Any = NUMPY) -> Any:
+def _attribute(cloud: PointCloud, wanted: str, name: str) -> np.ndarray:
+    """A value that was not measured becomes the mean of the others."""
+    numbers = cloud.numbers()
+    if (found := find(numbers, wanted)) is None:
+        raise InputError(f"{name} has no attribute {wanted!r}, which the model reads.")
+    values = numbers[found].astype(np.float64)
+    is_measured = np.isfinite(values) & (values != cloud.no_data.get(found, np.nan))
+    return np.where(is_measured, values, values[is_measured].mean() if is_measured.any() else 0)
+
+
+def comparable(values: Any, in_scan: Any, name: str, xp: Any = NUMPY) -> Any:
     """Returns a brightness over its mean in the scan, and any other attribute as it is."""
-    return values / xp.maximum(xp.mean(abs(values)), 1e-30) if meaning(name) in BRIGHTNESS else values
+    return values / xp.maximum(xp.mean(abs(in_scan)), 1e-30) if meaning(name) in BRIGHTNESS else values
 
 
 def in_voxels(columns: list[Any], voxel_size: float) -> list[Any]:

@@ -8,10 +8,10 @@ from scipy.spatial import KDTree
 from pcgat.conventions import NO_LABEL
 from pcgat.models.scene_segmenter import SceneSegmenter
 from pcgat.scenes.inputs import SceneInputs, in_voxels
-from pcgat.scenes.voxels import centred, details, mirrored, voxelise
+from pcgat.scenes.voxels import Voxels, centred, details, mirrored, voxelise
 from pointcore.geometry.cells import equal_cells
 from pointcore.geometry.clouds import search_tree
-from pointcore.messages.progress import progress_bar
+from pointcore.messages.progress import Advance, counting_points
 from pointcore.models.inference import traced, uses_of, workers
 
 # The share of a block that it labels. The rest is the margin around that cell.
@@ -34,38 +34,74 @@ class ScenePrediction:
     codes: np.ndarray
     confidence: np.ndarray
 
+    @classmethod
+    def blank(cls, count: int) -> "ScenePrediction":
+        return cls(
+            np.full(count, NO_LABEL, np.int32),
+            np.full(count, NO_LABEL, np.int32),
+            np.zeros(count, np.float32),
+        )
+
+
+class Labeller:
+    """A model, ready for scans of about so many points in all."""
+
+    def __init__(self, model: SceneSegmenter, expected: int) -> None:
+        self.model, self.encode, self.decode = model, model.encode, traced(model.decode, False)
+        if expected > WORTH_COMPILING * model.block_size:
+            self.encode = traced(model.encode, True)
+            workers().submit(
+                self.encode, model.example_input()["voxels"]
+            )  # XLA compiles while a scan is read.
+
+    def label(
+        self, inputs: SceneInputs, is_wanted: np.ndarray, advance: Advance = lambda _: None
+    ) -> ScenePrediction:
+        """Labels the wanted rows of a cloud. The others only shape the scene."""
+        size, columns = self.model.block_size, in_voxels(inputs.columns, self.model.voxel_size)
+        voxels, wanted = voxelise(columns), np.flatnonzero(is_wanted[inputs.rows])
+        table = mirrored(voxels.table, size)
+        tree = search_tree(table[:, :2])
+        prediction = ScenePrediction.blank(len(is_wanted))
+        codes, places = np.array(self.model.class_codes), np.empty(len(table), np.int32)
+
+        def run(cell: np.ndarray, rows: np.ndarray) -> None:
+            advance(0)  # It raises if the work is no longer wanted.
+            places[cell] = np.arange(len(cell))
+            planes = self.encode(centred(table[_block(tree, cell, size)])[None])
+            logits = self.decode(
+                planes, details(columns, voxels, rows)[None], places[voxels.owners[rows]][None]
+            )
+            logits, own = np.ascontiguousarray(logits[0].numpy().T), inputs.rows[rows]
+            prediction.labels[own] = labels = logits.argmax(axis=0)
+            prediction.codes[own] = codes[labels]
+            prediction.confidence[own] = 1 / np.exp(logits - logits.max(axis=0)).sum(axis=0)
+            advance(len(rows) / len(wanted))
+
+        if len(wanted):
+            for _ in workers().map(run, *_cells(voxels, wanted, size)):
+                pass
+        return prediction
+
 
 def label(model: SceneSegmenter, inputs: SceneInputs, count: int, progress: bool = False) -> ScenePrediction:
-    """Labels a cloud of `count` rows."""
-    size, columns = model.block_size, in_voxels(inputs.columns, model.voxel_size)
-    is_compiled = len(inputs.rows) > WORTH_COMPILING * size or next(uses_of(model)) >= WORTH_COMPILING
-    encode, decode = traced(model.encode, True) if is_compiled else model.encode, traced(model.decode, False)
-    if is_compiled:  # XLA compiles while the scan is indexed.
-        workers().submit(encode, model.example_input()["voxels"])
-    voxels = voxelise(columns)
-    table, plan = mirrored(voxels.table, size), voxels.table[:, :2]
-    cells = list(equal_cells(plan, 1 if len(plan) <= size else int(np.ceil(len(plan) / size / CELL_SHARE))))
-    tree = search_tree(table[:, :2])
+    """Labels all of a cloud of `count` rows. A model that is much used is compiled."""
+    labeller = Labeller(model, count + next(uses_of(model)) * model.block_size)
+    with counting_points("Labelling", count, progress) as advance:
+        return labeller.label(inputs, np.ones(count, bool), advance)
 
-    numbers, places = np.empty(len(plan), np.min_scalar_type(len(cells))), np.empty(len(plan), np.int32)
+
+def _cells(voxels: Voxels, rows: np.ndarray, size: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Cuts the voxels of some points into cells. Returns each cell's voxels, and its points."""
+    owners = voxels.owners[rows]
+    own = np.flatnonzero(np.bincount(owners))
+    count = 1 if len(voxels.table) <= size else int(np.ceil(len(own) / size / CELL_SHARE))
+    cells = [own[cell] for cell in equal_cells(voxels.table[own, :2], count)]
+    numbers = np.empty(len(voxels.table), np.min_scalar_type(count))
     for number, cell in enumerate(cells):
-        numbers[cell], places[cell] = number, np.arange(len(cell))
-    of_points = numbers[voxels.owners]
-    members = np.split(np.argsort(of_points, kind="stable"), np.cumsum(np.bincount(of_points))[:-1])
-    labels, confidence = np.full(count, NO_LABEL, np.int32), np.zeros(count, np.float32)
-
-    def run(cell: np.ndarray, rows: np.ndarray) -> int:
-        planes = encode(centred(table[_block(tree, cell, size)])[None])
-        logits = decode(planes, details(columns, voxels, rows)[None], places[voxels.owners[rows]][None])
-        logits = np.ascontiguousarray(logits[0].numpy().T)
-        labels[inputs.rows[rows]] = logits.argmax(axis=0)
-        confidence[inputs.rows[rows]] = 1 / np.exp(logits - logits.max(axis=0)).sum(axis=0)
-        return len(rows)
-
-    with progress_bar("Labelling", len(inputs.rows), "point", progress, unit_scale=True) as bar:
-        for done in workers().map(run, cells, members):
-            bar.update(done)
-    return ScenePrediction(labels, np.array([*model.class_codes, NO_LABEL], np.int32)[labels], confidence)
+        numbers[cell] = number
+    numbers = numbers[owners]
+    return cells, np.split(rows[np.argsort(numbers, kind="stable")], np.cumsum(np.bincount(numbers))[:-1])
 
 
 def _block(tree: KDTree, cell: np.ndarray, size: int) -> np.ndarray:

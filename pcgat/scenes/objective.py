@@ -26,4 +26,4 @@ class MeanIoU(keras.metrics.MeanIoU):
     def update_state(self, y_true: tf.Tensor, y_pred: tf.Tensor, sample_weight: Any = None) -> None:
         allowed = tf.cast(y_true, y_pred.dtype)
         true = tf.argmax(y_pred - 1e4 * (1 - allowed), axis=-1)
-        super().update_state(true, tf.argmax(y_pred, axis=-1), tf.reduce_max(allowed, axis=-1))
+        super().update_state(true, tf.argmax(y_pred, axis=-1), tf.cast(tf.reduce_max(y_true, -1), tf.int32))

@@ -43,7 +43,8 @@ def serving(model: SceneSegmenter) -> Serving:
 def _probabilities(model: SceneSegmenter, cloud: tf.Tensor) -> tf.Tensor:
     columns = tf.unstack(cloud, axis=1)
     extras = [
-        comparable(values, name, GRAPH) for values, name in zip(columns[3:], model.attributes, strict=True)
+        comparable(values, values, name, GRAPH)
+        for values, name in zip(columns[3:], model.attributes, strict=True)
     ]
     columns = in_voxels([*columns[:3], *extras], model.voxel_size)
     voxels = voxelise(columns, GRAPH)

@@ -121,7 +121,7 @@ class ShapeJob(FileJob):
             LibraryPipeline(model, settings.up_axis, count),
         )
 
-    def __call__(self, source: Path, target: Path | None) -> FileResult:
+    def __call__(self, source: Path, target: Path | None, tile: object = None) -> FileResult:
         cloud = read_cloud_or_mesh(source, self.settings.columns)
         prediction = self.task.predict(self.pipeline, cloud, str(source), self.settings)
         is_assumed = self.settings.up_axis is None and self.pipeline.model.needs_up_axis

@@ -76,7 +76,7 @@ class Scenes(LabellingTask):
         return score_scans(model, _given(data), settings, progress)
 
     def file_job(self, model: SceneSegmenter, settings: Any, count: int, progress: bool) -> SceneJob:
-        return SceneJob(model, settings, progress)
+        return SceneJob(model, settings, count, progress)
 
     def serving(self, model: SceneSegmenter) -> Serving:
         return serving(model)

@@ -197,5 +197,7 @@ class _PartJob(ShapeJob):
         values = np.array([*model.part_values, NO_LABEL], np.int32)[prediction.parts]
         lost = io.write(result.output, replace(cloud, attributes=cloud.attributes | {name: values}))
         self.draw(cloud, prediction.parts, model.part_names)
-        shares = FileResult.shares_of(prediction.parts[prediction.parts != NO_LABEL], model.part_names)
+        shares = FileResult.shares_of(
+            np.bincount(prediction.parts[prediction.parts != NO_LABEL]), model.part_names
+        )
         return replace(result, shares=shares, lost=tuple(lost), notes=(*result.notes, *lost.notes))

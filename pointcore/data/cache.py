@@ -11,6 +11,7 @@ import numpy as np
 
 from pointcore.files import atomic, hdf5
 from pointcore.files.atomic import PathLike
+from pointcore.files.user_cache import cache_folder
 from pointcore.messages.progress import progress_bar
 
 FORMAT_VERSION = 2
@@ -31,8 +32,7 @@ def cached(
     """
     stats = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     fingerprint = hashlib.sha256(repr((FORMAT_VERSION, settings, stats)).encode()).hexdigest()[:16]
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    path = Path(cache_dir or home / "gcnma-pcgat") / f"{fingerprint}.h5"
+    path = Path(cache_dir or cache_folder()) / f"{fingerprint}.h5"
     if _is_whole(path):
         return path
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -46,7 +47,7 @@ def replacing_folder(path: PathLike) -> Iterator[Path]:
 def _draft_for(path: PathLike) -> Iterator[tuple[Path, Path]]:
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"{DRAFT_PREFIX}{uuid.uuid4().hex[:12]}{target.suffix}")
+    draft = target.with_name(f"{_draft_stem(target)}{uuid.uuid4().hex[:12]}{target.suffix}")
     try:
         yield draft, target
     except OSError as error:
@@ -55,6 +56,17 @@ def _draft_for(path: PathLike) -> Iterator[tuple[Path, Path]]:
         raise OSError(error.errno, f"Cannot write {path}: {error.strerror or error}") from error
     finally:
         shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+
+
+def _draft_stem(target: Path) -> str:
+    return f"{DRAFT_PREFIX}{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]}-"
+
+
+def remove_drafts_of(path: Path) -> None:
+    """Removes what a killed process left of one file."""
+    target = path.resolve()
+    for draft in target.parent.glob(f"{_draft_stem(target)}*"):
+        draft.unlink(missing_ok=True)
 
 
 def _flush(file: Path) -> None:

@@ -1,9 +1,13 @@
 """What a task does to one file, and what it says of that."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
+
+from pointcore.surveys.pieces import Cutting
+from pointcore.surveys.tiles import Tile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,13 +45,15 @@ class FileJob(Protocol):
         ending: What an output's name gains by default, such as "_dense".
         formats: The extensions that it can write. With none, `output` is a JSON file of the `summary`.
         report_type: What it returns.
+        cutting: How it wants a scan cut. By default, not at all.
     """
 
     ending: str
     formats: Collection[str]
     report_type: type[FileReport]
+    cutting: Cutting = Cutting(math.inf, 0)
 
-    def __call__(self, source: Path, target: Path | None) -> FileReport:
+    def __call__(self, source: Path, target: Path | None, tile: Tile | None = None) -> FileReport:
         """Does one file, and draws the preview if the settings name one."""
 
     def summary(self, reports: Mapping[str, Any]) -> dict[str, Any]:

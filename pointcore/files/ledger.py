@@ -1,6 +1,7 @@
 """The record of what a folder's run made, so that it can resume and can tell its outputs from other files."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,23 +18,29 @@ class Ledger:
     Args:
         task: What makes the outputs.
         settings: All else that decides an output besides its input, as JSON can hold it.
+
+    Each method's `sources` are an output's input, and then the neighbouring tiles that it read too.
     """
 
     def __init__(self, folder: Path, task: str, settings: dict[str, Any]) -> None:
         self.folder, self.task, self.settings = folder, task, json.loads(json.dumps(settings))
 
-    def record(self, source: Path, target: Path, draft: Path, report: dict[str, Any]) -> None:
+    def record(self, sources: Sequence[Path], target: Path, draft: Path, report: dict[str, Any]) -> None:
         """Notes a finished draft before it takes the target's place, so that no output lacks its record."""
-        entry = {"format_version": FORMAT_VERSION, **self._made_from(source), "output": _stamp(draft)}
+        entry = {"format_version": FORMAT_VERSION, **self._made_from(sources), "output": _stamp(draft)}
         atomic.write_json(_entry_path(self.folder, target), entry | {"report": report})
 
-    def report_of(self, source: Path, target: Path) -> dict[str, Any] | None:
+    def report_of(self, sources: Sequence[Path], target: Path) -> dict[str, Any] | None:
         """Returns the target's report, if it is what this run would make of the source."""
         entry = _entry(self.folder, target)
-        return entry["report"] if entry.items() >= self._made_from(source).items() else None
+        return entry["report"] if entry.items() >= self._made_from(sources).items() else None
 
-    def _made_from(self, source: Path) -> dict[str, Any]:
-        return {"task": self.task, "settings": self.settings, "input": _stamp(source)}
+    def _made_from(self, sources: Sequence[Path]) -> dict[str, Any]:
+        return {
+            "task": self.task,
+            "settings": self.settings,
+            "input": [each for path in sources for each in _stamp(path)],
+        }
 
 
 def made_by(task: str, path: Path, root: Path) -> bool:

@@ -1,7 +1,7 @@
 """The one loop that takes any task through a file, or through a folder's files."""
 
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +11,17 @@ from pointcore.files.atomic import PathLike
 from pointcore.files.jobs import FileJob, FileReport
 from pointcore.files.ledger import Ledger, made_by
 from pointcore.files.listing import mirrored, shape_files
+from pointcore.files.work import Outcome, Work
 from pointcore.messages.errors import InputError
+from pointcore.messages.progress import progress_bar
 from pointcore.models.base import PresetModel
 from pointcore.settings.fields import refuse
 from pointcore.settings.files import FileSettings
+from pointcore.surveys.cluster import on_cluster
+from pointcore.surveys.tiles import find_tiles
 from pointcore.tasks.registry import task_of
 
 SUMMARY = outputs.report_with("files", "a list of predictions")
-
-Outcome = Any  # A file's `FileReport`, or the `InputError` that it was refused with.
 
 
 def run_files(
@@ -44,39 +46,74 @@ def run_files(
         if len(files) > 1:
             raise InputError(f"A preview shows one file, and {root} holds {len(files)}.")
         outputs.check(settings.preview, outputs.PICTURE, files)
-    job = task.file_job(model, settings, len(files), progress)
+    is_survey = len(files) > 1  # One bar then covers all the files.
+    job = task.file_job(model, settings, len(files), progress and not is_survey)
     if not (job.formats and root.is_dir()):
         refuse(["overwrite"] * settings.overwrite, "a single output, which replaces a file of its own kind")
+    if output and not job.formats:
+        outputs.check(output, SUMMARY, files)
 
-    targets: dict[Path, Path] = {}
-    ledger = None
-    if not job.formats:
-        if output:
-            outputs.check(output, SUMMARY, files)
-    elif root.is_dir():
-        folder = Path(output or atomic.unused_path(root.resolve().name + job.ending, ""))
-        targets = mirrored(files, root, folder, job.formats)
-        recorded = {name: getattr(settings, name) for name, rule in settings.rules().items() if rule.recorded}
-        ledger = Ledger(folder, task.name, recorded | {"model": model.fingerprint()})
-        _check_folder(targets, ledger, settings.overwrite)
+    if root.is_dir():
+        works, done = _folder_work(model, job, files, root, output, settings), {}
+        with progress_bar("Files", len(files), "file", progress and is_survey) as bar:
+            for source, outcome in _outcomes(model, job, works, settings):
+                done[source] = outcome
+                bar.update()
+                with bar.external_write_mode():
+                    report(outcome)
+        outcomes = [(works[source].target or source, done[source]) for source in files]
     else:
-        targets = {root: _single_target(root, output, job)}
-
-    outcomes = []
-    for source in files:
-        try:
-            outcome: Outcome = _run_one(job, source, targets.get(source), ledger)
-        except InputError as error:
-            if not root.is_dir():
-                raise
-            outcome = error if str(source) in str(error) else InputError(f"{source}: {error}")
-        outcomes.append((targets.get(source, source), outcome))
-        report(outcome)
+        refuse(
+            [name for name in ("tiles", "workers", "scheduler") if getattr(settings, name, None)],
+            "a single file",
+        )
+        target = _single_target(root, output, job) if job.formats else None
+        outcomes = [(target or root, job(root, target))]
+        report(outcomes[0][1])
     if output and not job.formats:
         found = {str(path): each for path, each in outcomes if isinstance(each, FileReport)}
         if found:
             atomic.write_json(output, {"format_version": 1, **job.summary(found)})
     return outcomes
+
+
+def _folder_work(
+    model: PresetModel, job: FileJob, files: list[Path], root: Path, output: PathLike | None, settings: Any
+) -> dict[Path, Work]:
+    if not job.formats:
+        return {source: Work(source, None, None, None) for source in files}
+    folder = Path(output or atomic.unused_path(root.resolve().name + job.ending, ""))
+    targets = mirrored(files, root, folder, job.formats)
+    outputs.check_not_inputs(targets.values(), targets)
+    recorded = {name: getattr(settings, name) for name, rule in settings.rules().items() if rule.recorded}
+    ledger, tiles = Ledger(folder, model.task, recorded | {"model": model.fingerprint()}), {}
+    if getattr(settings, "tiles", False):
+        tiles = find_tiles(
+            files, job.cutting.buffer, job.cutting.least_buffer, settings.columns, settings.crs
+        )
+    works = {source: Work(source, target, ledger, tiles.get(source)) for source, target in targets.items()}
+    for source, target in targets.items():
+        if works[source].stored() is None:
+            if target.exists() and not settings.overwrite:
+                raise InputError(
+                    f"Cannot write {target}: it exists, and was not made from {source} as that is now with "
+                    "these settings. Choose another --output, or add --overwrite."
+                )
+            atomic.check_writable(target)
+    return works
+
+
+def _outcomes(
+    model: PresetModel, job: FileJob, works: dict[Path, Work], settings: FileSettings
+) -> Iterator[tuple[Path, Outcome]]:
+    is_shared = settings.workers or settings.scheduler
+    remote = {
+        source: work.absolute() for source, work in works.items() if is_shared and work.stored() is None
+    }
+    yield from ((source, work(job)) for source, work in works.items() if source not in remote)
+    for source, outcome in on_cluster(model, settings, len(works), remote) if remote else ():
+        is_report = isinstance(outcome, FileReport)
+        yield source, replace(outcome, input=source, output=works[source].target) if is_report else outcome
 
 
 def _files_under(root: Path, output: PathLike | None, task: str, settings: FileSettings) -> list[Path]:
@@ -104,30 +141,3 @@ def _single_target(source: Path, output: PathLike | None, job: FileJob) -> Path:
     if target.suffix.lower() not in job.formats:
         raise InputError(f"Cannot write {target}: the result needs one of {', '.join(sorted(job.formats))}.")
     return target
-
-
-def _check_folder(targets: dict[Path, Path], ledger: Ledger, overwrite: bool) -> None:
-    outputs.check_not_inputs(targets.values(), targets)
-    for source, target in targets.items():
-        if ledger.report_of(source, target) is None:
-            if target.exists() and not overwrite:
-                raise InputError(
-                    f"Cannot write {target}: it exists, and was not made from {source} as that is now with "
-                    "these settings. Choose another --output, or add --overwrite."
-                )
-            atomic.check_writable(target)
-
-
-def _run_one(job: FileJob, source: Path, target: Path | None, ledger: Ledger | None) -> FileReport:
-    if ledger is None or target is None:
-        return job(source, target)
-    if (stored := ledger.report_of(source, target)) is not None:
-        fields: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
-        }
-        fields |= {"input": source, "output": target, "skipped": True}
-        return job.report_type(**fields)
-    with atomic.replacing(target) as draft:
-        report = job(source, draft)
-        ledger.record(source, target, draft, asdict(report) | {"input": None, "output": None})
-    return replace(report, output=target)

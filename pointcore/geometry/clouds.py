@@ -28,12 +28,22 @@ def search_tree(points: np.ndarray) -> KDTree:
 
 def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns the first row of each distinct point in lexical order, and each row's place among those."""
-    order = np.lexsort(points.T[::-1])
-    is_new = np.ones(len(points), bool)
-    is_new[1:] = (np.diff(points[order], axis=0) != 0).any(axis=1)
+    order, steps = np.arange(len(points)), _first_differences(points)
+    if not (steps >= 0).all():  # A cloud that is in order already needs no sort.
+        order = np.lexsort(points.T[::-1])
+        steps = _first_differences(points[order])
+    is_new = np.append(True, steps != 0)[: len(points)]
     places = np.empty(len(points), np.intp)
     places[order] = np.cumsum(is_new) - 1
     return order[is_new], places
+
+
+def _first_differences(points: np.ndarray) -> np.ndarray:
+    """Returns the step from each row to the next, in the first column where they differ."""
+    steps = np.diff(points[:, -1])
+    for column in points.T[-2::-1]:
+        steps = np.where(column[1:] == column[:-1], steps, np.diff(column))
+    return steps
 
 
 def spread_rows(count: int, most: int) -> np.ndarray:
@@ -43,9 +53,15 @@ def spread_rows(count: int, most: int) -> np.ndarray:
     )
 
 
-def in_blocks(work: Callable[[np.ndarray], Any], rows: np.ndarray, size: int = 1 << 14) -> Any:
-    """Joins what `work` gives for each block of the rows, an array or a tuple of them, to bound memory."""
-    parts = [work(rows[start : start + size]) for start in range(0, max(len(rows), 1), size)]
+def in_blocks(
+    work: Callable[[np.ndarray], Any], rows: np.ndarray, size: int = 1 << 14, each: Callable[..., Any] = map
+) -> Any:
+    """Joins what `work` gives for each block of the rows, an array or a tuple of them, to bound memory.
+
+    Args:
+        each: Runs the blocks, as `map` or a pool's does.
+    """
+    parts = list(each(work, (rows[start : start + size] for start in range(0, max(len(rows), 1), size))))
     if isinstance(parts[0], tuple):
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
     return np.concatenate(parts)

@@ -3,12 +3,15 @@
 A function that takes `xp` runs in NumPy, or with `GRAPH` in a served graph.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from pointcore.geometry.arrays import NUMPY, ROWS_AT_A_TIME
+from pointcore.geometry.clouds import search_tree
+from pointcore.geometry.vectors import length
 
 # A point's radius is the distance to its sixth neighbour: about the spacing, where that is even.
 RADIUS_NEIGHBOUR = 6
@@ -54,13 +57,61 @@ def radii_in(tree: KDTree) -> np.ndarray:
     return tree.query(tree.data, [RADIUS_NEIGHBOUR + 1], workers=-1)[0][:, 0]
 
 
-def find_strays(tree: KDTree) -> tuple[np.ndarray, np.ndarray]:
-    """Returns, for each of more than `NEIGHBOURS` distinct points, whether it is a stray, and its radius."""
-    radii, neighbours = np.empty(tree.n), np.empty((tree.n, NEIGHBOURS), np.int32)
-    for rows in np.array_split(tree.indices, tree.n // ROWS_AT_A_TIME + 1):
-        distances, neighbours[rows] = tree.query(tree.data[rows], range(2, NEIGHBOURS + 2), workers=-1)
-        radii[rows] = distances[:, RADIUS_NEIGHBOUR - 1]
-    return are_strays(tree.data, radii, neighbours, np.median(radii)), radii
+@dataclass
+class Graph:
+    """More than `NEIGHBOURS` distinct points, searched once for all that needs their neighbours.
+
+    Attributes:
+        neighbours: `(N, NEIGHBOURS)` rows of each point's nearest others, nearest first.
+        radii: The size of each one's neighbourhood.
+    """
+
+    tree: KDTree
+    neighbours: np.ndarray
+    radii: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "Graph":
+        tree = search_tree(points)
+        radii, neighbours = np.empty(tree.n), np.empty((tree.n, NEIGHBOURS), np.int32)
+        for rows in np.array_split(tree.indices, tree.n // ROWS_AT_A_TIME + 1):
+            distances, neighbours[rows] = tree.query(tree.data[rows], range(2, NEIGHBOURS + 2), workers=-1)
+            radii[rows] = distances[:, RADIUS_NEIGHBOUR - 1]
+        return cls(tree, neighbours, radii)
+
+    def strays(self) -> np.ndarray:
+        return are_strays(self.tree.data, self.radii, self.neighbours, np.median(self.radii))
+
+    def nearest(self, places: np.ndarray, beside: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the squared distances and rows of `k` points near each place, the very nearest first.
+
+        It looks among the neighbours of the point `beside` each place, which is faster than the tree.
+        """
+        rows = np.column_stack([beside, self.neighbours[beside]])
+        squares = np.zeros(rows.shape, np.float32)
+        for axis in range(3):
+            squares += np.square((self.tree.data[:, axis][rows] - places[:, axis, None]).astype(np.float32))
+        # Positive floats sort as their bits do, so the lowest bits can carry each one's column.
+        keys = np.sort(squares.view(np.int32) & ~15 | np.arange(NEIGHBOURS + 1, dtype=np.int32))[:, :k]
+        reach = length(self.tree.data[rows[:, -1]] - self.tree.data[beside]) - np.sqrt(squares[:, 0])
+        squares, rows = keys.view(np.float32).astype(float), np.take_along_axis(rows, keys & 15, axis=1)
+        unsure = np.flatnonzero(np.sqrt(squares[:, 0]) > reach)
+        distances, rows[unsure] = self.tree.query(places[unsure], k, workers=-1)
+        squares[unsure] = distances**2
+        return squares, rows
+
+    def without(self, is_gone: np.ndarray) -> "Graph":
+        """A point itself takes the place of a neighbour that is gone."""
+        if not is_gone.any():
+            return self
+        rows = np.flatnonzero(~is_gone).astype(np.int32)
+        neighbours = self.neighbours[rows]
+        neighbours = np.where(is_gone[neighbours], rows[:, None], neighbours)
+        return Graph(
+            search_tree(self.tree.data[rows]),
+            np.cumsum(~is_gone, dtype=np.int32)[neighbours] - 1,
+            self.radii[rows],
+        )
 
 
 def are_strays(points: Any, radii: Any, neighbours: Any, usual_radius: Any, xp: Any = NUMPY) -> Any:

@@ -17,6 +17,7 @@ from pointcore.io.precision import holds
 from pointcore.io.text import pts, ptx, reader, writer
 from pointcore.messages.errors import InputError
 
+LAS = (".las", ".laz")
 TEXT = (".csv", ".pts", ".pwn", ".txt", ".xyz")
 # These formats may lack names for their columns, so their readers take the user's.
 NAMEABLE: dict[str, Callable[..., PointCloud]] = {
@@ -56,6 +57,23 @@ def read(path: PathLike, columns: Sequence[str] | None = None) -> PointCloud:
         if suffix not in NAMEABLE:
             raise InputError(f"{suffix} names its own columns: leave out --columns.")
         return NAMEABLE[suffix](path, _checked(columns))
+
+
+def read_head(path: Path) -> las.Head | None:
+    """Returns what a LAS or LAZ file says of itself, and None for any other format."""
+    if path.suffix.lower() not in LAS:
+        return None
+    with reading(path), np.errstate(all="ignore"):
+        return las.read_head(path)
+
+
+def read_chunks(path: Path, columns: Sequence[str] | None = None) -> Iterator[PointCloud]:
+    """Yields the rows of LAS or LAZ a few at a time, and those of any other format at once."""
+    if path.suffix.lower() not in LAS:
+        yield read(path, columns)
+        return
+    with reading(path):
+        yield from las.read_chunks(path)
 
 
 def holds_cloud(path: PathLike) -> bool:

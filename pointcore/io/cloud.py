@@ -96,6 +96,19 @@ class PointCloud:
         fields["notes"] = (*axis_notes(axes), *fields.get("notes", ()))
         return cls(np.stack([table.pop(axis) for axis in axes], axis=1), table, **fields)
 
+    @staticmethod
+    def joined(clouds: Sequence["PointCloud"]) -> "PointCloud":
+        """Returns the rows of clouds that have the same attributes, with all else from the first."""
+        first = clouds[0]
+        if len(clouds) == 1:
+            return first
+        attributes = {
+            name: np.concatenate([each.attributes[name] for each in clouds]) for name in first.attributes
+        }
+        return replace(
+            first, points=np.concatenate([each.points for each in clouds]), attributes=attributes, faces=None
+        )
+
     def columns(self) -> dict[str, np.ndarray]:
         """Returns the coordinates and attributes, in types that files have."""
         table = {**dict(zip(AXES, self.points.T, strict=True)), **self.attributes}

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A file, array or setting cannot be used. The message is one line that names the cause."""
 
 
+class TooFewPoints(InputError):
+    """A cloud is too small for a model. One piece of a larger scan is then left as it is."""
+
+
 def whole_number(name: str, value: object, minimum: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise InputError(f"`{name}` must be a whole number from {minimum}, not {value!r}.")

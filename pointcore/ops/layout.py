@@ -31,5 +31,12 @@ def points_first(values: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
     return tf.reshape(rows[: batch * count], [batch, count, *inner])
 
 
+def summed_products(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+    """Sums `a × b` over the first axis. XLA fuses a chain of sums far better than a reduction."""
+    if not compiling_for_cpu():
+        return tf.reduce_sum(a * b, axis=0)
+    return materialised(tf.add_n([x * y for x, y in zip(tf.unstack(a), tf.unstack(b), strict=True)]))
+
+
 def _transposed(matrix: tf.Tensor) -> tf.Tensor:
     return materialised(tf.transpose(materialised(matrix)))

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from pointcore.ops.eigenvectors import eigenvectors
-from pointcore.ops.layout import points_first, points_last
+from pointcore.ops.layout import points_first, points_last, summed_products
 from pointcore.ops.neighbours import gather, knn
 from pointcore.ops.padding import fill_padding
 from pointcore.ops.tensors import TensorLike, as_cloud
@@ -15,7 +15,7 @@ def principal_axes(offsets: tf.Tensor) -> tf.Tensor:
     centred = offsets - tf.reduce_mean(offsets, axis=0)
     largest = tf.stop_gradient(tf.reduce_max(abs(centred), axis=[0, 1]))
     centred = materialised(tf.math.divide_no_nan(centred, largest))
-    return eigenvectors(materialised(tf.add_n([each[:, None] * each for each in tf.unstack(centred)])))
+    return eigenvectors(summed_products(centred[:, :, None], centred[:, None]))
 
 
 def estimate_normals(points: TensorLike, k: int = 12, *, lengths: TensorLike | None = None) -> tf.Tensor:

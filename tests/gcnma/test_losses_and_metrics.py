@@ -97,3 +97,20 @@ def test_normal_consistency_flattens_a_rough_prediction():
 def test_wrong_channels():
     with pytest.raises(InputError, match="`y_true`"):
         losses.Chamfer()(normal(3, 9, 4), PREDICTED)
+
+
+@pytest.mark.parametrize("count", [30, None])
+def test_a_plain_graph_compiles_the_loss_for_clouds_of_one_size(count):
+    def with_gradient(truth, predicted):
+        with tf.GradientTape() as tape:
+            tape.watch(predicted)
+            loss = losses.Chamfer()(truth, predicted)
+        return loss, tape.gradient(loss, predicted)
+
+    clouds = [tf.random.normal((2, 30, 3), seed=seed) for seed in range(2)]
+    graph = tf.function(with_gradient, autograph=False).get_concrete_function(
+        *[tf.TensorSpec((None, count, 3))] * 2
+    )
+    assert ("_XlaMustCompile" in str(graph.graph.as_graph_def())) == bool(count)
+    for actual, expected in zip(graph(*clouds), with_gradient(*clouds), strict=True):
+        np.testing.assert_allclose(actual, expected, atol=1e-6)

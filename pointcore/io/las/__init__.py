@@ -1,7 +1,9 @@
 """LAS and LAZ."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -19,29 +21,49 @@ from pointcore.io.names import COLOUR
 from pointcore.messages.errors import InputError
 
 
-def read(path: Path) -> PointCloud:
-    import laspy
+class Head(NamedTuple):
+    """What a header says of its points: their number, bounds and coordinate system."""
 
+    points: int
+    low: np.ndarray
+    high: np.ndarray
+    crs: Any
+
+
+def read(path: Path) -> PointCloud:
     with path.open("rb") as file:
-        size = path.stat().st_size
-        header = read_header(file, size)
-        array, notes = _point_records(file, header, size)
-    table = laspy.ScaleAwarePointRecord(array, header.point_format, header.scales, header.offsets)
-    attributes: dict[str, np.ndarray] = {}
-    for info in header.point_format.dimensions:
-        if not info.is_standard:
-            values = extra.scaled(array[info.name].reshape(len(array), info.num_elements), info)
-            attributes.update(zip(extra.column_names(info), map(np.array, values.T), strict=True))
-        elif info.name not in COORDINATES:
-            attributes[info.name] = np.array(table[info.name])
-    bands = [name for name in header.point_format.standard_dimension_names if name in COLOUR]
-    if len(array) and not any(attributes[name].any() for name in bands):  # Unused, and not black.
-        attributes = {name: values for name, values in attributes.items() if name not in bands}
-    with np.errstate(over="ignore"):
-        points = np.column_stack([table.x, table.y, table.z])
-    crs, crs_notes = read_crs(header)
-    no_data = extra.read_no_data(header)
-    return PointCloud(points, attributes, crs, las_header=header, no_data=no_data, notes=(*notes, *crs_notes))
+        head, size = _head(file, path), path.stat().st_size
+        blocks = [
+            np.empty(0, head.las_header.point_format.dtype()),
+            *_point_records(file, head.las_header, size),
+        ]
+    array = np.concatenate(blocks)
+    del blocks
+    return without_unused_colour(_as_cloud(array, head))
+
+
+def read_chunks(path: Path) -> Iterator[PointCloud]:
+    """Yields the points a few at a time, with every field of the point format."""
+    with path.open("rb") as file:
+        head = _head(file, path)
+        for array in _point_records(file, head.las_header, path.stat().st_size):
+            yield _as_cloud(array, head)
+
+
+def read_head(path: Path) -> Head:
+    with path.open("rb") as file:
+        head = _head(file, path)
+    return Head(head.las_header.point_count, head.las_header.mins, head.las_header.maxs, head.crs)
+
+
+def without_unused_colour(cloud: PointCloud) -> PointCloud:
+    """Colour that is 0 everywhere is unused, and not black."""
+    bands = [name for name in cloud.las_header.point_format.standard_dimension_names if name in COLOUR]
+    if not len(cloud) or any(cloud.attributes[name].any() for name in bands):
+        return cloud
+    return replace(
+        cloud, attributes={name: each for name, each in cloud.attributes.items() if name not in bands}
+    )
 
 
 def write(path: Path, stream: Stream) -> Lost:
@@ -75,18 +97,51 @@ def write(path: Path, stream: Stream) -> Lost:
     )
 
 
-def _point_records(file: BinaryIO, header: Any, size: int) -> tuple[np.ndarray, list[str]]:
-    kind, start = header.point_format.dtype(), header.offset_to_point_data
+def _head(file: BinaryIO, path: Path) -> PointCloud:
+    size = path.stat().st_size
+    header, notes = read_header(file, size), []
+    if not header.are_points_compressed:
+        width, start = header.point_format.dtype().itemsize, header.offset_to_point_data
+        end = header.start_of_first_evlr if header.evlrs else size
+        records.check_length(header.point_count, (end - start) // width)
+        if start <= header.start_of_waveform_data_packet_record < end:
+            end = header.start_of_waveform_data_packet_record
+        if (spare := (end - start) // width - header.point_count) > 0:
+            notes.append(
+                f"It has room for {spare:,} more points than its header counts, which were not read."
+            )
+    crs, crs_notes = read_crs(header)
+    no_data = extra.read_no_data(header)
+    return PointCloud(
+        np.empty((0, 3)), {}, crs, las_header=header, no_data=no_data, notes=(*notes, *crs_notes)
+    )
+
+
+def _point_records(file: BinaryIO, header: Any, size: int) -> Iterator[np.ndarray]:
     if header.are_points_compressed:
-        return np.concatenate([np.empty(0, kind), *laz.blocks(file, header, size)]), []
-    end = header.start_of_first_evlr if header.evlrs else size
-    records.check_length(header.point_count, (end - start) // kind.itemsize)
-    if start <= header.start_of_waveform_data_packet_record < end:
-        end = header.start_of_waveform_data_packet_record
-    spare = (end - start) // kind.itemsize - header.point_count
-    file.seek(start)
-    notes = [f"It has room for {spare:,} more points than its header counts, which were not read."]
-    return np.fromfile(file, kind, header.point_count), notes * (spare > 0)
+        yield from laz.blocks(file, header, size)
+        return
+    kind = header.point_format.dtype()
+    rows = laz.BYTES_AT_A_TIME // kind.itemsize
+    file.seek(header.offset_to_point_data)
+    for start in range(0, header.point_count, rows):
+        yield np.fromfile(file, kind, min(rows, header.point_count - start))
+
+
+def _as_cloud(array: np.ndarray, head: PointCloud) -> PointCloud:
+    import laspy
+
+    header = head.las_header
+    table = laspy.ScaleAwarePointRecord(array, header.point_format, header.scales, header.offsets)
+    attributes: dict[str, np.ndarray] = {}
+    for info in header.point_format.dimensions:
+        if not info.is_standard:
+            values = extra.scaled(array[info.name].reshape(len(array), info.num_elements), info)
+            attributes.update(zip(extra.column_names(info), map(np.array, values.T), strict=True))
+        elif info.name not in COORDINATES:
+            attributes[info.name] = np.array(table[info.name])
+    with np.errstate(over="ignore"):
+        return replace(head, points=np.column_stack([table.x, table.y, table.z]), attributes=attributes)
 
 
 def _table(chunk: PointCloud, header: Any, sources: dict[str, Source], is_new: bool) -> Any:

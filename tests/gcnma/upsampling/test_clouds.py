@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from gcnma import GCNMA, InputError, upsample
-from gcnma.upsampling import densifier, network, patching
+from gcnma.upsampling import clouds, densifier, network, patching
 from gcnma.upsampling.options import resolve_model
+from pointcore.models import inference
 from tests.helpers import TINY, even, sphere
 
 BALL = even(sphere(8000), 1000)
@@ -182,6 +183,15 @@ def test_the_borders_of_cells_are_covered_as_well_as_their_insides(monkeypatch):
     first, second = cells[KDTree(snapped / snapped.max()).query(probes, 2)[1]].T
     gaps = KDTree(dense).query(probes)[0] ** 2
     assert gaps[first != second].mean() < 1.15 * gaps[first == second].mean()
+
+
+def test_the_first_small_calls_do_not_compile_and_differ_only_in_rounding(monkeypatch):
+    model, compiled = GCNMA.from_preset("gcnma_x4"), upsample(BALL)
+    monkeypatch.setattr(clouds, "UNCOMPILED_CALLS", 1)
+    monkeypatch.setattr(inference, "_traced", lambda *_: pytest.fail("compiled"))
+    assert_allclose(upsample(BALL, model=model), compiled, atol=1e-4)
+    with pytest.raises(pytest.fail.Exception):
+        upsample(BALL, model=model)
 
 
 def test_any_model_gives_its_own_ratio():

@@ -198,7 +198,7 @@ def test_a_table_beside_the_clouds_is_passed_over_unless_it_is_a_cloud(scan):
 
 def test_a_small_file_is_not_worth_compiling_for_and_gets_the_same_points(scan, monkeypatch):
     upsample_file(scan, scan.with_name("compiled.ply"), jit_compile=True)
-    monkeypatch.setattr(inference, "_compiled", lambda _: pytest.fail("compiled"))
+    monkeypatch.setattr(inference, "_traced", lambda *_: pytest.fail("compiled"))
     upsample_file(scan, scan.with_name("eager.ply"))
     eager, compiled = (io.read(scan.with_name(name)).points for name in ("eager.ply", "compiled.ply"))
     assert_allclose(eager, compiled, rtol=0, atol=1e-4)

@@ -1,0 +1,1 @@
+"""Scans that do not fit in memory, tiles that make one surface, and folders on a cluster."""
