@@ -48,7 +48,7 @@ class ClassFields:
         filled = self.filled(
             like, ScenePrediction(spanning, spanning, np.resize(np.array([0.3, 1], np.float32), len(like)))
         )
-        self.like = replace(filled, las_header=header, notes=(*like.notes, *notes))
+        self.like = replace(filled, faces=like.faces, las_header=header, notes=(*like.notes, *notes))
 
     def filled(self, cloud: PointCloud, prediction: ScenePrediction) -> PointCloud:
         """A point that got no class keeps its own."""

@@ -106,8 +106,8 @@ def _cells(voxels: Voxels, rows: np.ndarray, size: int) -> tuple[list[np.ndarray
 
 def _block(tree: KDTree, cell: np.ndarray, size: int) -> np.ndarray:
     """Returns the cell's rows, and then those nearest to its bounding box, so that the margin is even."""
-    own = tree.data[cell]
-    middle, half = (own.min(axis=0) + own.max(axis=0)) / 2, np.ptp(own, axis=0) / 2
+    low, high = np.quantile(tree.data[cell], [0.01, 0.99], axis=0)  # A stray does not stretch the box.
+    middle, half = (low + high) / 2, (high - low) / 2
     reach = half.max() + half.min() / 2 + 1
     while len(near := np.array(tree.query_ball_point(middle, reach, np.inf, return_sorted=True))) < size:
         reach *= 1.5

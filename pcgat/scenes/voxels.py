@@ -13,6 +13,8 @@ TERRAIN_CELLS, WINDOW = (8, 32), 21
 VOXEL_CHANNELS = 6 + len(TERRAIN_CELLS)
 # Keeps a voxel's plane level where its points are too few to tilt it.
 RIDGE = 1e-3
+# A stray is brought this near to its block, so that it does not cost the others their precision.
+FARTHEST = 1024.0
 
 
 class Voxels(NamedTuple):
@@ -97,9 +99,10 @@ def mirrored(table: Any, count: int, xp: Any = NUMPY) -> Any:
 
 
 def centred(block: Any, xp: Any = NUMPY) -> Any:
-    """Returns `(..., voxels, channels)` blocks as the network reads them: near the origin, in float32."""
-    places = block[..., :3] - block[..., :1, :3]
-    return xp.cast(xp.concatenate([places, block[..., 3:]], -1), "float32")
+    """Returns a `(voxels, channels)` block as the network reads it: around the origin, in float32."""
+    places = xp.stack([block[:, axis] - xp.median(block[:, axis]) for axis in range(3)], 1)
+    places = xp.maximum(xp.minimum(places, FARTHEST), -FARTHEST)
+    return xp.cast(xp.concatenate([places, block[:, 3:]], 1), "float32")
 
 
 def details(columns: list[Any], voxels: Voxels, rows: Any, xp: Any = NUMPY) -> Any:

@@ -54,7 +54,7 @@ def draw_labelled(
     colours = label_colours(np.arange(len(present)))
     if codes and all(codes[label] in MAP_COLOURS for label in present):
         colours = np.array([MAP_COLOURS[codes[label]] for label in present])
-    view = _View(points, len(points) // 12, FROM_ABOVE) if codes else _View(points, len(points) // 4)
+    view = _View(points, len(points) // 30 + 1, FROM_ABOVE) if codes else _View(points, len(points) // 4)
     front, nearness = view.render(points)
     shaded = colours[places] * (0.55 + 0.45 * nearness.clip(0, 1))[:, None]
     figure = new_figure(view.width, view.height)

@@ -52,6 +52,11 @@ def test_shuffling_only_shuffles_and_invalid_rows_get_no_class(usual):
     assert np.mean(answer.codes[6:] == usual.codes[order]) > 0.999
 
 
+def test_a_far_stray_changes_no_other_point(usual):
+    answer = pcgat.predict(PRESET, np.vstack([TOWN.points, [0, 0, 0]]), crs="local")
+    assert np.mean(answer.codes[:-1] == usual.codes) > 0.998
+
+
 def test_feet_and_degrees_follow_the_coordinate_system(usual):
     in_degrees = np.column_stack(
         pyproj.Transformer.from_crs(2154, 4326, always_xy=True).transform(*TOWN.points.T)
