@@ -24,7 +24,7 @@ WORTH_COMPILING = 160_000
 # unless it is one of more files than this.
 MANY_FILES = 20
 # The points in a piece, and in one whose output is held in memory too.
-PIECE_POINTS, HELD_PIECE_POINTS = 550_000, 150_000
+PIECE_POINTS, HELD_PIECE_POINTS = 400_000, 150_000
 BUFFER_SPACINGS = 24
 
 

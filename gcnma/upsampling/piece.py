@@ -72,7 +72,7 @@ class DensePiece:
             self.refusal = error
         self.is_present = is_valid & ~(chosen & (settings.resample and self.scan is not None))
         self.kept = np.flatnonzero(self.is_present & is_own)
-        self.maker = self.scan and self._maker(self.scan, network)
+        self.maker = self._maker(self.scan, network) if self.scan else None
         self.counts = {
             "measured": len(self.kept),
             "invalid": int(np.sum(is_own & ~is_valid)),

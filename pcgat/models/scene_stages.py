@@ -9,6 +9,7 @@ from pcgat.layers.projection import Projection
 from pcgat.models.pyramid import Pyramid, grouped, repeated
 from pointcore.backend import built
 from pointcore.layers.base import Layer, sublayer
+from pointcore.ops.padding import maximum
 
 
 class OffsetAGConv(AGConv):
@@ -50,7 +51,7 @@ class Down(_Stage):
         if self.level:
             features = tf.concat([features, pyramid.from_parents(self.level - 1)], axis=-1)
         features = self.project(features, training=training)
-        features = tf.reduce_max(grouped(features), axis=2) if self.level else features
+        features = maximum(grouped(features), axis=2) if self.level else features
         for layer in (self.first, self.second):
             features += self._convolved(layer, features, pyramid, training)
         return features

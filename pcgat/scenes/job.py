@@ -24,7 +24,7 @@ from pointcore.surveys.pieces import Cutting, Piece, Pieces
 from pointcore.surveys.tiles import Tile
 
 # The buffer is in point spacings, and wide enough to show the ground beyond a large roof.
-CUTTING = Cutting(size=800_000, buffer=100)
+CUTTING = Cutting(size=400_000, buffer=100)
 # A small file costs about as much as this many points, for deciding whether to compile.
 FILE_POINTS = 10_000
 MOST_DRAWN = 2_000_000

@@ -13,8 +13,8 @@ TERRAIN_CELLS, WINDOW = (8, 32), 21
 VOXEL_CHANNELS = 6 + len(TERRAIN_CELLS)
 # Keeps a voxel's plane level where its points are too few to tilt it.
 RIDGE = 1e-3
-# A stray is brought this near to its block, so that it does not cost the others their precision.
-FARTHEST = 1024.0
+# Up to so many voxels that lie this far aside are moved to their block's edge. They would upset its levels.
+STRAYS, FARTHEST = 16, 100.0
 
 
 class Voxels(NamedTuple):
@@ -100,8 +100,11 @@ def mirrored(table: Any, count: int, xp: Any = NUMPY) -> Any:
 
 def centred(block: Any, xp: Any = NUMPY) -> Any:
     """Returns a `(voxels, channels)` block as the network reads it: around the origin, in float32."""
-    places = xp.stack([block[:, axis] - xp.median(block[:, axis]) for axis in range(3)], 1)
-    places = xp.maximum(xp.minimum(places, FARTHEST), -FARTHEST)
+    ordered = [xp.sort(block[:, axis]) for axis in range(3)]
+    low, high = (xp.stack([each[rank] for each in ordered]) for rank in (STRAYS, -1 - STRAYS))
+    inside = xp.maximum(xp.minimum(block[:, :3], high), low)
+    is_stray = xp.max(abs(block[:, :2] - inside[:, :2]), 1) > FARTHEST
+    places = xp.where(is_stray[:, None], inside, block[:, :3]) - (low + high) / 2
     return xp.cast(xp.concatenate([places, block[:, 3:]], 1), "float32")
 
 

@@ -5,6 +5,7 @@ import tensorflow as tf
 from pointcore.backend.private import inside_xla
 from pointcore.messages.errors import InputError
 from pointcore.ops.tensors import TensorLike, size
+from pointcore.ops.xla import materialised
 
 
 def real_rows(values: tf.Tensor, lengths: TensorLike) -> tf.Tensor:
@@ -61,4 +62,9 @@ def mean_over_points(values: tf.Tensor, lengths: TensorLike | None = None) -> tf
 
 
 def max_over_points(values: tf.Tensor, lengths: TensorLike | None = None) -> tf.Tensor:
-    return tf.reduce_max(fill_padding(values, lengths, float("-inf")), axis=1)
+    return maximum(fill_padding(values, lengths, float("-inf")), axis=1)
+
+
+def maximum(values: tf.Tensor, axis: int) -> tf.Tensor:
+    """The gradient goes to the values that equal the result. If XLA computed them twice, none might."""
+    return tf.reduce_max(materialised(values), axis=axis)
