@@ -105,9 +105,8 @@ def test_a_training_step_on_scenes():
     )
 
 
-def test_the_check_sees_a_call_to_the_host(monkeypatch):
+def test_the_check_sees_a_call_to_the_host():
     with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match="PyFunc"):
         obstacles(lambda a: tf.numpy_function(np.sin, [a], tf.float32), POINTS)
     assert {CPU, GPU} <= devices("MatMul")
-    monkeypatch.setitem(globals(), "PORTABLE_CALLS", set())
-    assert obstacles(lambda a: gcnma.ops.estimate_normals(a), POINTS)
+    assert obstacles(lambda a: tf.linalg.eigh(a[:, :3])[0], POINTS) == {"Eigh"}

@@ -21,7 +21,7 @@ from pointcore.surveys.tiles import Tile
 WHOLE = 2
 # While one piece is indexed, on one core, the other keeps the network busy.
 AT_A_TIME = 2
-SAMPLED_IN_PIECE = 5000
+SAMPLED_IN_PIECE, MOST_SAMPLED = 5000, 500_000
 ROWS_IN_CHUNK = 1 << 18
 NEIGHBOURS_ROW = -1
 
@@ -93,13 +93,15 @@ class Pieces:
         adapt: Callable[[PointCloud], PointCloud],
     ) -> None:
         head = None if columns else io.read_head(path)
-        is_large = head is not None and head.points > WHOLE * cutting.size
+        stated = head.points if head else 0
+        is_large = stated > WHOLE * cutting.size
         self.is_alone = not is_large and tile is None
         self.folder, self.notes = scratch if is_large else None, list[str]()
         self.inputs, self.outputs, unsorted = (Spool(self.folder) for _ in range(3))
         try:
             if is_large:
-                self._read_large(map(adapt, io.read_chunks(path)), cutting, unsorted)
+                share = min(SAMPLED_IN_PIECE / cutting.size, MOST_SAMPLED / stated)
+                self._read_large(map(adapt, io.read_chunks(path)), share, cutting, unsorted)
             else:
                 self.like = adapt(io.read(path, columns))
                 self.count, self.boxes = len(self.like), [(EVERYWHERE, EVERYWHERE)]
@@ -166,13 +168,12 @@ class Pieces:
             for start in range(0, len(order), ROWS_IN_CHUNK):
                 yield cloud.take(order[start : start + ROWS_IN_CHUNK])
 
-    def _read_large(self, chunks: Iterable[PointCloud], cutting: Cutting, spool: Spool) -> None:
+    def _read_large(self, chunks: Iterable[PointCloud], share: float, cutting: Cutting, spool: Spool) -> None:
+        """Puts the file aside, and cuts the map by that share of its points."""
         samples, extremes, self.count = [], [], 0
         for chunk in chunks:
             spool.add(0, chunk, np.arange(self.count, self.count + len(chunk)))
-            samples.append(
-                chunk.take(spread_rows(len(chunk), int(len(chunk) * SAMPLED_IN_PIECE / cutting.size)))
-            )
+            samples.append(chunk.take(spread_rows(len(chunk), int(len(chunk) * share))))
             extremes.append(chunk.take(_extreme_rows(chunk)))
             self.count += len(chunk)
         self.like = without_unused_colour(PointCloud.joined([*samples, *extremes]))
@@ -213,7 +214,9 @@ def _cut(box: Box, sample: np.ndarray, count: int) -> list[Box]:
 def _buffer(box: Box, sample: np.ndarray, stands_for: float, cutting: Cutting) -> float:
     """Beside a far denser piece, it is narrowed until it holds no more points than the piece itself."""
     inside, outside = sample[box.holds(sample)], np.sort(box.distances(sample[~box.holds(sample)]))
-    spacing = np.sqrt(np.prod(np.ptp(inside, axis=0)) / len(inside) / stands_for)
+    spacing = np.ptp(inside, axis=0).max() / np.sqrt(
+        len(inside) * stands_for
+    )  # A wall has no area on the map.
     return min(
         max(cutting.buffer * spacing, cutting.least_buffer),
         np.append(outside, np.inf)[min(len(inside), len(outside))],

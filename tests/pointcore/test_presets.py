@@ -69,7 +69,7 @@ def test_a_truncated_file_is_named(model, tmp_path, name):
 
 
 def test_another_kind_of_model_is_named(model, tmp_path):
-    with pytest.raises(InputError, match=r"must be a Classifier, a PartSegmenter, .* not a GCNMA"):
+    with pytest.raises(InputError, match=r"must be a Classifier, .*a PartSegmenter, .* not a GCNMA"):
         pcgat.export(model, tmp_path)
 
 
