@@ -105,8 +105,11 @@ class GCNMA(Upsampler):
 
     @property
     def widest_patch(self) -> int:
-        """A model that attends to its nearest points alone bears a larger patch than it was trained on."""
-        return self.patch_size * (6 if self._attends_locally() else 1)
+        """A model that attends to its nearest points alone bears a larger patch than it was trained on.
+
+        Beyond twice, what it pools over a patch is too unlike its training, and it does worse on noisy scans.
+        """
+        return self.patch_size * (2 if self._attends_locally() else 1)
 
     @property
     def _coordinates(self) -> Any:
