@@ -20,7 +20,12 @@ from pointcore.tasks.registry import task_of, tasks
 
 def run(options: argparse.Namespace) -> None:
     upsampler = gcnma.GCNMA.from_preset(options.upsampler)
-    _race(options.upsampler, gcnma.export, upsampler, lambda points: gcnma.upsample(points, model=upsampler))
+    _race(
+        options.upsampler,
+        gcnma.export,
+        upsampler,
+        lambda points: gcnma.upsample(points, model=upsampler, jit_compile=True),
+    )
     for preset, category in (("pcgat_objects", None), ("pcgat_modelnet10", None), ("pcgat_psb_parts", 0)):
         model = resolve(preset, tasks())
         own = functools.partial(

@@ -13,7 +13,7 @@ from pointcore.geometry.clouds import farthest_points
 
 def run(options: argparse.Namespace) -> None:
     model = gcnma.GCNMA.from_preset(options.upsampler)
-    ours = functools.partial(gcnma.upsample, ratio=4, model=model)
+    ours = functools.partial(gcnma.upsample, ratio=4, model=model, jit_compile=True)
     pool = surface(16_384)
     points = pool[farthest_points(pool, 2048)]
     outsiders = (
