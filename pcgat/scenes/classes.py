@@ -38,6 +38,10 @@ def parse_classes(texts: Sequence[str]) -> list[SceneClass]:
     return classes
 
 
+def labels_by_code(classes: Sequence[SceneClass]) -> dict[int, int]:
+    return {code: number for number, each in enumerate(classes) for code in each.codes}
+
+
 def one_class_each(codes: Iterable[int], is_las: bool) -> list[str]:
     return [
         f"{las.NAMES[code]}:{code}" if is_las and code in las.NAMES else str(code) for code in sorted(codes)

@@ -8,7 +8,7 @@ from pcgat.conventions import NO_LABEL
 from pcgat.scenes.classes import SceneClass
 from pcgat.scenes.inputs import in_voxels
 from pcgat.scenes.labelled import LabelledScan
-from pcgat.scenes.voxels import TERRAIN_CELLS, voxelise
+from pcgat.scenes.voxels import TERRAIN_CELLS, occupied_cells
 from pointcore.geometry.arrays import NUMPY
 from pointcore.geometry.clouds import search_tree
 from pointcore.io import classes as las
@@ -65,7 +65,7 @@ class CropSource:
         self.points, self.sizes = whole.take(order), np.bincount(cells)
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.lowest = np.lexsort([z[order], cells[order]])[self.starts]
-        owners = voxelise(columns[:3]).owners
+        owners = occupied_cells(columns[:3], 1)[1]
         self.voxels = np.bincount(cells, 1 / np.bincount(owners)[owners])
         self.tree = search_tree(
             np.column_stack([axis[self.starts] // CELL + 0.5 for axis in self.points.columns[:2]]) * CELL

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from pcgat.conventions import NO_LABEL
-from pcgat.scenes.classes import parse_classes
+from pcgat.scenes.classes import labels_by_code, parse_classes
 from pcgat.scenes.crops import Crop, CropSource
 from pcgat.scenes.labelled import LabelledScan
 from pcgat.scenes.relief import with_relief
 from pcgat.scenes.voxels import centred, details, mirrored, voxelise
 from pcgat.settings import SceneSettings
 from pointcore.data.batches import Examples
-from pointcore.geometry.clouds import search_tree, spread_rows
-from pointcore.geometry.scans import RADIUS_NEIGHBOUR
+from pointcore.geometry.clouds import spread_rows
+from pointcore.geometry.scans import RADIUS_NEIGHBOUR, radii_among
 from pointcore.messages.errors import InputError
 
 POINTS_IN_VOXEL, LARGEST_VOXEL = 3, 1.0
@@ -32,7 +32,7 @@ def usual_voxel_size(scans: list[LabelledScan]) -> float:
     sizes = []
     for scan in scans:
         points = np.column_stack(scan.inputs.columns[:3])
-        radii = search_tree(points).query(points[spread_rows(len(points), 2000)], [RADIUS_NEIGHBOUR + 1])[0]
+        radii = radii_among(points, points[spread_rows(len(points), 2000)])
         sizes.append(np.median(radii) * (np.pi * POINTS_IN_VOXEL / RADIUS_NEIGHBOUR) ** 0.5)
     return float(f"{2 ** (np.round(2 * np.log2(np.clip(np.median(sizes), 1e-5, LARGEST_VOXEL))) / 2):.2g}")
 
@@ -43,7 +43,7 @@ class Blocks:
     def __init__(self, scans: list[LabelledScan], settings: SceneSettings) -> None:
         assert settings.voxel_size
         self.settings, classes = settings, parse_classes(settings.classes)
-        self.labels = {code: number for number, each in enumerate(classes) for code in each.codes}
+        self.labels = labels_by_code(classes)
         self.sources = [CropSource(scan, classes, settings.voxel_size) for scan in scans]
         self.area = settings.voxel_size**2
         labels = np.concatenate([source.points.labels for source in self.sources])

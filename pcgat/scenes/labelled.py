@@ -9,7 +9,7 @@ import numpy as np
 
 from pcgat.conventions import NO_LABEL
 from pcgat.data.labels import label_column, whole_labels
-from pcgat.scenes.classes import SceneClass
+from pcgat.scenes.classes import SceneClass, labels_by_code
 from pcgat.scenes.inputs import SceneInputs, scene_inputs
 from pcgat.settings import IgnoreSettings
 from pointcore import io
@@ -33,7 +33,6 @@ class LabelledScan:
         is_las: The codes mean what LAS says.
     """
 
-    path: Path
     inputs: SceneInputs
     codes: np.ndarray
     is_las: bool
@@ -50,11 +49,11 @@ class LabelledScan:
             whole_labels(cloud.attributes[column][inputs.rows], path),
         )
         ignored = [*_ignored_in(path, settings.ignore), *[las.NEVER_CLASSIFIED] * is_las]
-        return cls(path, inputs, np.where(np.isin(codes, ignored) | (codes < 0), NO_LABEL, codes), is_las)
+        return cls(inputs, np.where(np.isin(codes, ignored) | (codes < 0), NO_LABEL, codes), is_las)
 
     def labels(self, classes: Sequence[SceneClass]) -> np.ndarray:
         """Returns each point's class, or −1 if its code is in none."""
-        numbers = {code: number for number, each in enumerate(classes) for code in each.codes}
+        numbers = labels_by_code(classes)
         present, places = np.unique(self.codes, return_inverse=True)
         return np.array([numbers.get(code, NO_LABEL) for code in present], np.int16)[places]
 

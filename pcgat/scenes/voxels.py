@@ -31,7 +31,7 @@ class Voxels(NamedTuple):
 
 def voxelise(columns: list[Any], xp: Any = NUMPY) -> Voxels:
     """Takes `(points,)` float64 columns: x, y, z and then any attributes."""
-    count, owners = _cells(columns[:3], 1, xp)
+    count, owners = occupied_cells(columns[:3], 1, xp)
     sizes = xp.group_sums(columns[0] * 0 + 1, owners, count)
 
     def mean(values: Any) -> Any:
@@ -55,7 +55,7 @@ def voxelise(columns: list[Any], xp: Any = NUMPY) -> Voxels:
     return Voxels(xp.stack([*means[:3], *shape, *top_hats, *means[3:]], 1), owners)
 
 
-def _cells(axes: list[Any], side: int, xp: Any) -> tuple[Any, Any]:
+def occupied_cells(axes: list[Any], side: int, xp: Any = NUMPY) -> tuple[Any, Any]:
     """Returns the number of occupied cells, and each point's."""
     keys, room = 0, 1.0
     for axis in axes:
@@ -73,7 +73,7 @@ def _top_hat(axes: list[Any], side: int, xp: Any) -> Any:
     The terrain is the cells' lowest points after a morphological opening, which removes whatever is
     narrower than a window. It tells a wide roof from the ground, where a block sees nothing but the roof.
     """
-    count, cells = _cells(axes[:2], side, xp)
+    count, cells = occupied_cells(axes[:2], side, xp)
     x, y, lowest = (xp.group_minima(axis, cells, count) for axis in axes)
     places = xp.floor(xp.stack([x, y, x * 0], 1) / side)
     distances, around = xp.nearest(places, places, WINDOW)

@@ -27,9 +27,11 @@ def unterraced(offsets: np.ndarray) -> np.ndarray | None:
     sample = spread_rows(len(offsets), SAMPLE)
     counts = [len(np.unique(values)) for values in offsets[sample].T]
     for axis, levels in enumerate(counts):
-        depths = offsets[:, axis] * np.sign(offsets[0, axis])
         is_raster = counts[axis - 1] * counts[axis - 2] < 2 * len(offsets)  # Its rays would be parallel.
-        if FEWEST_LEVELS <= levels <= len(sample) / POINTS_AT_LEVEL and depths.min() > 0 and not is_raster:
+        if is_raster or not FEWEST_LEVELS <= levels <= len(sample) / POINTS_AT_LEVEL:
+            continue
+        depths = offsets[:, axis] * np.sign(offsets[0, axis])
+        if depths.min() > 0:
             smooth = _smoothed(depths, np.delete(offsets, axis, axis=1) / depths[:, None], sample)
             if smooth is not None:
                 return offsets * (smooth / depths)[:, None]

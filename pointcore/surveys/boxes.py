@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pointcore.geometry.clouds import finite_rows
+
 
 class Box(NamedTuple):
     """The least and greatest x and y. Either may be infinite."""
@@ -13,7 +15,7 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, points: np.ndarray) -> "Box":
-        plan = points[np.isfinite(points).all(axis=1), :2]
+        plan = points[finite_rows(points), :2]
         return cls(plan.min(axis=0, initial=np.inf), plan.max(axis=0, initial=-np.inf))
 
     @property

@@ -135,11 +135,7 @@ class Pieces:
 
         def run(number: int) -> Result:
             cloud, rows = self.inputs.joined(number)
-            cloud = replace(
-                self.like,
-                points=cloud.points,
-                attributes={name: cloud.attributes[name] for name in self.like.attributes},
-            )
+            cloud = replace(self.like, points=cloud.points, attributes=cloud.attributes)
             return work(Piece(number, cloud, rows, self.boxes[number][0], 1 / len(self.boxes)))
 
         if len(self.boxes) == 1:
