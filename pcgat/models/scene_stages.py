@@ -15,10 +15,9 @@ from pointcore.ops.padding import maximum
 class OffsetAGConv(AGConv):
     """An `AGConv` whose last three channels are coordinates, of which an edge reads only the difference."""
 
-    def edge_terms(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        of_centre, of_edge = tf.split(tf.convert_to_tensor(self.kernel), 2)
-        of_centre = tf.pad(of_centre[:-3], [[0, 3], [0, 0]])
-        return tf.matmul(features, of_centre - of_edge) + self.bias, tf.matmul(features, of_edge)
+    def kernel_halves(self, dtype: tf.DType) -> list[tf.Tensor]:
+        of_centre, of_edge = super().kernel_halves(dtype)
+        return [tf.pad(of_centre[:-3], [[0, 3], [0, 0]]), of_edge]
 
 
 class _Stage(Layer):

@@ -18,8 +18,12 @@ class EdgeLayer(Layer):
         self.kernel = self.add_weight(name="kernel", shape=shape, initializer="glorot_uniform")
         self.bias = self.add_weight(name="bias", shape=(self.units,), initializer="zeros")
 
+    def kernel_halves(self, dtype: tf.DType) -> list[tf.Tensor]:
+        """Returns the parts of `W` for `x_i` and for `x_j − x_i`."""
+        return tf.split(tf.cast(self.kernel, dtype), 2)
+
     def edge_terms(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns `u` and `v` for each point: `u_i + v_j` is that value, with no product per edge."""
-        of_centre, of_edge = tf.split(tf.cast(self.kernel, features.dtype), 2)
+        of_centre, of_edge = self.kernel_halves(features.dtype)
         own = tf.matmul(features, of_centre - of_edge) + tf.cast(self.bias, features.dtype)
         return own, tf.matmul(features, of_edge)
